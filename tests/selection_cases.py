@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
+from search.support import by_fit
 
 from fitsieve.dataset import Dataset
 from fitsieve.methods import method_named
 from fitsieve.runtime import Context
-from fitsieve.study import Study
 
 _TABLES = {
     "ozone": ("ozone/la_ozone_1976.csv", "O3", slice(None)),
@@ -36,5 +36,5 @@ def correlated(seed, rows, columns, signal=1.0):
 
 def run(command, data, **settings):
     method = method_named(command)
-    plan = method.plan(data, Study.from_settings(command, **settings))
+    plan = method.plan(data, by_fit(command, **settings))
     return method.fit(data, plan.study, Context(1))

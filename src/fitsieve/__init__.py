@@ -11,7 +11,18 @@ from fitsieve.version import __version__
 if TYPE_CHECKING:
     from fitsieve.models.importance import importance_of
     from fitsieve.study import Study
-    from fitsieve.workflow.api import Analysis, compare, gwr, pcr, poly, run, search, stepwise, vote
+    from fitsieve.workflow.api import (
+        Analysis,
+        average,
+        compare,
+        gwr,
+        pcr,
+        poly,
+        run,
+        search,
+        stepwise,
+        vote,
+    )
     from fitsieve.workflow.inspection import inspect
     from fitsieve.workflow.prediction import evaluate, load_model, predict
     from fitsieve.workflow.steering import steer_poly
@@ -21,6 +32,7 @@ _HOMES = {
     "study": ("Study",),
     "workflow.api": (
         "Analysis",
+        "average",
         "compare",
         "gwr",
         "pcr",
@@ -37,9 +49,9 @@ _HOMES = {
 }
 
 __all__ = [
-    "Analysis", "InputError", "Study", "__version__", "compare", "evaluate", "gwr", "importance_of",
-    "inspect", "load_model", "pcr", "poly", "predict", "run", "search", "steer_poly", "stepwise",
-    "vote",
+    "Analysis", "InputError", "Study", "__version__", "average", "compare", "evaluate", "gwr",
+    "importance_of", "inspect", "load_model", "pcr", "poly", "predict", "run", "search",
+    "steer_poly", "stepwise", "vote",
 ]  # fmt: skip
 
 

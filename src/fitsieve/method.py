@@ -47,15 +47,23 @@ class Outcome:
     """What a method found. Under `Context.brief`, only the models and `score` are read."""
 
     model: Model | None  # the automatic choice; None if nothing was acceptable
-    score: float = math.inf  # its ranking key: lower is better, and free of the target's units
+    # Its ranking key: lower is better, and free of the target's units. None leaves the luck test
+    # to ask `Method.evidence_scores`.
+    score: float | None = math.inf
     fit: LinearFit | None = None  # the same model's statistics, if it is linear
     models: ModelTable | None = None  # the linear models to list, best first
+    fallbacks: ModelTable | None = None  # the best that fail, if a sieve left `models` empty
     rivals: Mapping[str, Model | None] = field(default_factory=dict)  # validated beside `model`
     details: Details | None = None
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()  # what belongs in the headline
     complete: bool = True  # False after a cancel
     exact: bool = True  # False for a heuristic
+
+    @property
+    def ranked_models(self) -> ModelTable | None:
+        """The models that a user may pick from."""
+        return self.models or self.fallbacks or self.models
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +77,7 @@ class Plan:
     variables: tuple[str, ...] | None = None  # those that a model may use, if not all candidates
     whole_work: float | None = None  # the main fit, if it costs more than a brief one
     shuffle_work: float | None = None  # one score from `shuffled_scores`, if cheaper than `work`
+    is_frugal: bool = False  # it has cut its own work to suit, so neither test may be dropped
 
 
 ShuffledScores = Callable[[Dataset, Study, Sequence[Array], Context], list[float]]
@@ -87,7 +96,9 @@ class Method:
     plan: Callable[[Dataset, Study], Plan]
     fit: Callable[[Dataset, Study, Context], Outcome]
     shuffled_scores: ShuffledScores | None = None
-    warm_up: Callable[[], None] | None = None  # loads kernels, so that this is not timed as work
+    evidence_scores: ShuffledScores | None = None  # for a fit that gives no score of its own
+    # Loads the kernels of a ranking, so that this is not timed as work.
+    warm_up: Callable[[str], None] | None = None
     scored_on_held_out: bool = False  # its in-sample score means nothing, so luck is opt-in
     validates_itself: bool = False
     table_copies: int = 0  # that one fit holds, if they should limit how many fits run at once

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = "fitsieve result"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -59,6 +59,11 @@ class Result:
         """The method's list of linear models; for one that has no list, its one fit."""
         outcome = self.outcome
         return outcome.fit.table if outcome.models is None and outcome.fit else outcome.models
+
+    @property
+    def ranked_models(self) -> ModelTable | None:
+        """Those of models.csv: the listed models or, if a sieve left none, the best that fail."""
+        return self.outcome.ranked_models or self.listed_models
 
     @property
     def fitted_data(self) -> Dataset:

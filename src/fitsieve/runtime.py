@@ -40,13 +40,15 @@ class Context:
     """What a method needs to know about the run that it is part of.
 
     `brief` is set inside folds and shuffles, where only the chosen model and its score
-    are used, so a method should skip whatever serves only the report.
+    are used, so a method should skip whatever serves only the report. `is_repeat` says that
+    the fit is one of many, so that a method may approximate what is dear.
     """
 
     threads: int = field(default_factory=available_threads)
     listener: Listener = field(default_factory=Listener)
     cancel: threading.Event = field(default_factory=threading.Event)
     brief: bool = False
+    is_repeat: bool = False
     cluster: Cluster | None = None
     after_saving: ExitStack | None = None  # closed once the results are safe on disk
 
@@ -56,7 +58,9 @@ class Context:
 
     def inner(self) -> Context:
         """The context for one of many repeats that run side by side."""
-        return replace(self, threads=1, listener=Listener(), brief=True, cluster=None)
+        return replace(
+            self, threads=1, listener=Listener(), brief=True, is_repeat=True, cluster=None
+        )
 
     def map(
         self,

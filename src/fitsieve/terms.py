@@ -32,6 +32,9 @@ FORMS = {
     "log10p1": Form(
         lambda x, _: np.log1p(x) / _LN10, lambda x, _: 1 / (_LN10 * (1 + x)), "log10({x}+1)"
     ),
+    "log10plus": Form(
+        lambda x, p: np.log10(x + p), lambda x, p: 1 / (_LN10 * (x + p)), "log10({x} + {p:g})"
+    ),
     "inverse1p": Form(lambda x, _: 1 / (1 + x), lambda x, _: -1 / (1 + x) ** 2, "1/(1+{x})"),
     "sin": Form(
         lambda x, p: np.sin(_TURN * x / p),
@@ -50,7 +53,7 @@ _POWER_LABELS: dict[float | str, str] = {1: "{x}", 0.5: "sqrt({x})"}
 
 @dataclass(frozen=True)
 class Factor:
-    """One form of one variable. `parameter` is the exponent, the period or the level's text."""
+    """One form of one variable. `parameter` is its exponent, offset, period or level."""
 
     variable: str
     form: str = "power"
@@ -100,6 +103,10 @@ class Term:
     @property
     def name(self) -> str:
         return "*".join(factor.name for factor in self.factors)
+
+    @property
+    def is_raw(self) -> bool:
+        return len(self.factors) == 1 and self.factors[0].is_raw
 
     @property
     def variables(self) -> tuple[str, ...]:

@@ -136,7 +136,9 @@ def test_a_pick_among_several_targets_is_repeated_by_its_study(tmp_path):
 
 def test_a_pick_when_nothing_passes_is_the_command_lines(tmp_path):
     table = write_table(tmp_path / "lakes.csv")
-    study = Study.from_settings(data=table, target="y", alpha_normality=0.9999, shuffles=0)
+    study = Study.from_settings(
+        data=table, target="y", alpha_normality=0.9999, shuffles=0, rank="adj-r2"
+    )
     [result] = run_study(study).results
     assert not result.outcome.models
     picked = with_pick(with_pick(result, 3), 2)

@@ -121,7 +121,7 @@ def test_many_unexpected_signs_make_one_warning():
 
 
 def test_pcr_shows_its_luck_as_adjusted_r2_and_keeps_its_fit_on_the_scores():
-    result = fitsieve.pcr(sloped_table(), target="y", shuffles=19)
+    result = fitsieve.pcr(sloped_table(), target="y", shuffles=19, rank="adj-r2")
     on_scores = result.outcome.details.selection.chosen
     label, winner, _ = result.validation.luck.on_display_scale("adj-r2")
     assert (label, winner) == ("Adjusted R²", pytest.approx(on_scores.r2_adj))

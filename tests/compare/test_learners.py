@@ -56,7 +56,7 @@ def test_the_gradient_is_that_of_the_likelihood():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_gpr_reaches_scikit_learns_likelihood(seed):
-    model = fitted("gpr", curved(seed, 70), gpr_starts=2)
+    model = fitted("gpr", curved(seed, 70), gpr_starts=2, gpr_prior=False)
     kernel = ConstantKernel() * RBF(np.ones(3)) + WhiteKernel()
     peer = GaussianProcessRegressor(kernel, n_restarts_optimizer=1, random_state=0)
     peer.fit(model.points, model.response - model.response.mean())

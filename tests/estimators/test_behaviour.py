@@ -134,8 +134,10 @@ def test_what_cannot_be_done_as_asked_is_refused(sample, settings, rows, message
 def test_passing_over_an_exact_fit_warns_and_the_remedy_works():
     X, y = make_regression(80, 8, n_informative=3, random_state=0)
     with pytest.warns(SieveWarning, match="exact linear function"):
-        assert SearchRegressor().fit(X, y).score(X, y) < 0.9
-    assert SearchRegressor(checks="vif,f,t,signs").fit(X, y).predict(X) == pytest.approx(y)
+        assert SearchRegressor(rank="adj-r2").fit(X, y).score(X, y) < 0.9
+    assert SearchRegressor(rank="adj-r2", checks="vif,f,t,signs").fit(X, y).predict(
+        X
+    ) == pytest.approx(y)
 
 
 def test_an_undefined_term_warns(sample):

@@ -62,13 +62,20 @@ def test_the_demo_writes_every_output_and_its_study_repeats(tmp_path):
     assert {"report.html", "models.xlsx", "models.csv", "model.json", "predictions.csv"} <= set(
         result["files"]
     )
-    assert {"cropland_pct", "livestock_n"} <= set(result["models"][0]["terms"])
+    assert {"cropland_pct", "livestock_n"} <= set(result["importance"])
     assert (result["complete"], result["exact"], result["rows"]) == (True, True, 40)
     assert result["validation"]["luck_p"] == 0.05
 
     book = openpyxl.load_workbook(out / "models.xlsx")
-    sheets = ["Summary_1", "Summary_2", "Predicted_values", "Specific_predictions", "Dataset"]
-    assert book.sheetnames[:5] == sheets
+    sheets = [
+        "Ranked",
+        "Summary_1",
+        "Summary_2",
+        "Predicted_values",
+        "Specific_predictions",
+        "Dataset",
+    ]
+    assert book.sheetnames[:6] == sheets
     assert all(book[name].freeze_panes and book[name].auto_filter.ref for name in sheets)
     best_row = [cell.value for cell in book["Specific_predictions"][2]][2:]
     assert best_row == pytest.approx(pd.read_csv(out / "predictions.csv").prediction.tolist())
@@ -86,7 +93,9 @@ def test_python_and_the_command_line_agree(frame, data, tmp_path, no_figures):
     found = fitsieve.search(frame, target="y", top="all", max_terms=3, validate=False)
     written = strict_json(tmp_path / "a/result.json")
     assert written["counts"]["models"] == 25
-    assert written["counts"]["passed"] == len(found.models) > 0
+    assert (
+        written["counts"]["passed"] == sum(not failed for failed in found.models.failed_checks) > 0
+    )
     assert [model["terms"] for model in written["models"]] == found.models.names
     theirs = found.models[0].to_statsmodels()
     best = written["models"][0]
@@ -139,14 +148,14 @@ def test_users_text_stays_text(data, tmp_path, no_figures):
 
 def test_a_cut_sheet_says_so_and_the_csv_has_the_rest(data, tmp_path, monkeypatch, no_figures):
     monkeypatch.setattr("fitsieve.report.workbook.MOST_CELLS", 340)
-    monkeypatch.setattr("fitsieve.methods.search.fitting.MOST_LISTED", 24)
+    monkeypatch.setattr("fitsieve.methods.search.sieving.MOST_LISTED", 24)
     out = tmp_path / "out"
     invoke(
         "search", data, "--target", "y", "--checks", "none", "--top", "all", "--out", out, *QUICK
     )
     sheet = openpyxl.load_workbook(out / "models.xlsx")["Summary_1"]
     assert "cut at 4 of 25 rows" in sheet.cell(sheet.max_row, 1).value
-    listed = pd.read_csv(out / "models.csv")
+    listed = pd.read_csv(out / "passing.csv")
     assert listed["rank"].tolist() == sorted(listed.combination) == list(range(1, 26))
     assert listed.r2_adj.is_monotonic_decreasing
 
@@ -256,7 +265,7 @@ def test_bad_input_is_refused_before_the_search(frame, data, tmp_path, monkeypat
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("format_version = 2", "newer"), ("max_term = 2", "max_terms"), ("top = ", "not a valid")],
+    [("format_version = 3", "newer"), ("max_term = 2", "max_terms"), ("top = ", "not a valid")],
 )
 def test_a_bad_study_file_is_explained(tmp_path, text, message):
     (tmp_path / "study.toml").write_text(text)
@@ -291,7 +300,7 @@ import signal, sys
 from fitsieve.cli import main, terminal
 from fitsieve.engine import schedule
 from fitsieve.report import page
-from fitsieve.validation import journal
+from fitsieve import journal
 
 schedule.CHECKPOINT_SECONDS = journal.SAVE_SECONDS = 0
 page.write_report = lambda *_: None
@@ -340,8 +349,8 @@ def test_validation_resumes_after_a_kill_and_after_ctrl_c(data, tmp_path, own_ca
 
 
 def test_the_defaults_that_saved_files_leave_out_have_not_changed():
-    """A study or model file of format 1 relies on these. To change one, raise the version."""
-    pinned = json.loads((Path(__file__).parent / "defaults_v1.json").read_text(encoding="utf-8"))
+    """A study or model file of the present format relies on these. To change one, raise the version."""
+    pinned = json.loads((Path(__file__).parent / "defaults.json").read_text(encoding="utf-8"))
     defaults = {name: plain(item.default) for name, item in settings_of(fitsieve.Study).items()}
     assert {name: defaults.get(name, "gone") for name in pinned} == pinned
 

@@ -16,7 +16,7 @@ def test_a_report_opens_offline_sorts_and_keeps_names_as_text(awkward_run, tab):
     assert page.evaluate("[...document.images].map((i) => i.naturalWidth > 0)") == [True] * 15
 
     table = page.locator("section", has=page.locator("h2", has_text="The best models"))
-    table = table.locator("table").first
+    table = table.locator("table").nth(1)
     for heading, values in (("AICc", result.table["aicc"]), ("Max p", result.models.p_value("t"))):
         ranks = (np.argsort(np.asarray(values)) + 1).tolist()
         for expected in (ranks, ranks[::-1]):

@@ -93,6 +93,7 @@ EVERY_FORM = [
     Term.of(ODD),
     Term.of("count", "power", -2),
     *(Term.of(ODD, form) for form in ("ln", "log10", "log10p1", "inverse1p")),
+    Term.of(ODD, "log10plus", 0.0123456789),
     *(Term.of("count", form, 360) for form in ("sin", "cos")),
     Term.of("kind", "level", LEVELS[1]),
     Term((Factor(ODD, "log10p1"), Factor("count", "power", 0.5), Factor("kind", "level", "plain"))),
@@ -118,7 +119,7 @@ def test_every_form_and_scale_gives_the_models_own_prediction(scale, intercept):
         levels={"kind": LEVELS},
     )
     table["kind"] = np.take(LEVELS, codes)
-    model = linear(EVERY_FORM, [-0.1, 3e-7, *random.normal(0, 0.1, 8)], intercept, scale)
+    model = linear(EVERY_FORM, [-0.1, 3e-7, *random.normal(0, 0.1, 9)], intercept, scale)
     expected = model.predict(rows)
     np.testing.assert_allclose(excel_predictions(model, table), expected, rtol=1e-12)
     np.testing.assert_allclose(python_predictions(model, table), expected, rtol=1e-12)

@@ -72,7 +72,7 @@ def test_the_first_screen_holds_the_equation_error_verdict_and_warnings(plain, t
         "The chosen model",
         "Validation",
         "The best models",
-        "The sieve",
+        "The paper&#39;s sieve",
     ]
     assert "these p-values and intervals are optimistic" in document
 
@@ -144,14 +144,16 @@ def test_predictions_are_counted_and_drawn_with_their_intervals():
 
 def test_the_sieve_accounts_for_every_model(plain):
     sieve = search.sections(plain)[-1]
-    checks = blocks_of([sieve], Table)[0].frame
-    assert checks["Removed in turn"].sum() + len(plain.models) == 15
+    passing, checks, *_ = (b.frame for b in sieve.blocks[-1].blocks if isinstance(b, Table))
+    assert checks["Removed in turn"].sum() + len(passing) == 15
     assert "All counts and shares here are exact" in blocks_of([sieve], Paragraph)[0].text
 
 
 def test_sampled_shares_are_called_sampled():
     table = simulated(300, "abcdefghijklmnop")
-    sieve = search.sections(fitsieve.search(table, target="y", max_terms=6, validate=False))[-1]
+    sieve = search.sections(
+        fitsieve.search(table, target="y", max_terms=6, validate=False, rank="adj-r2")
+    )[-1]
     checks, _, variables = blocks_of([sieve], Table)
     assert "of the 14,892 models" in checks.caption
     assert checks.caption.startswith("Sampled") and variables.caption.startswith("Sampled")
@@ -160,7 +162,7 @@ def test_sampled_shares_are_called_sampled():
 def test_when_nothing_passes_the_sieve_leads_and_the_failures_are_named(tmp_path):
     table = simulated(200)
     table["y"] += np.random.default_rng(1).exponential(3, 200)
-    result = fitsieve.search(table, target="y", validate=False)
+    result = fitsieve.search(table, target="y", validate=False, rank="adj-r2")
     document = report_of(result, tmp_path)
     assert headings(document)[:2] == ["The sieve", "The chosen model"]
     assert re.search(r"does not pass \d+ of 12 checks: Jarque-Bera", " ".join(headline(result)))
@@ -169,7 +171,9 @@ def test_when_nothing_passes_the_sieve_leads_and_the_failures_are_named(tmp_path
 
 
 def test_a_run_without_any_model_has_a_report(tmp_path):
-    result = fitsieve.search(simulated(), target="y", candidates="c,d", out=tmp_path / "out")
+    result = fitsieve.search(
+        simulated(), target="y", candidates="c,d", rank="adj-r2", out=tmp_path / "out"
+    )
     assert result.model is None
     document = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     assert headings(document) == ["The sieve", "The data", "Archive"]

@@ -22,7 +22,9 @@ def left_out_errors(rows):
 
 
 def test_the_sentence_gives_the_pooled_errors_of_plain_refits(plants):
-    results = fitsieve.vote(plants, target="y", candidates="x", by="plant", split="loo", shuffles=0)
+    results = fitsieve.vote(
+        plants, target="y", candidates="x", by="plant", split="loo", shuffles=0, rank="adj-r2"
+    )
     (text,) = transfer_sentences(results)
     local = pd.concat(left_out_errors(rows) for _, rows in plants.groupby("plant"))
     expected = [np.sqrt(np.mean(errors**2)) for errors in (local, left_out_errors(plants))]

@@ -5,11 +5,22 @@ from fitsieve.methods.search import METHOD
 from fitsieve.runtime import Context
 from fitsieve.study import Study
 
+# The sieve decides, on the raw columns: what the oracles compute.
+BY_FIT = {"rank": "adj-r2", "transforms": "none", "target_transform": "none"}
 
-def search(data, threads=1, context=None, **settings):
+
+def by_fit(command="search", **settings):
+    return Study.from_settings(command, **BY_FIT | settings)
+
+
+def default_search(data, threads=1, context=None, **settings):
     """The search method alone, without reading, validation or writing."""
     plan = METHOD.plan(data, Study.from_settings(**settings))
     return METHOD.fit(data, plan.study, context or Context(threads))
+
+
+def search(data, threads=1, context=None, **settings):
+    return default_search(data, threads, context, **BY_FIT | settings)
 
 
 def subsets(table):

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from search.enumeration import ALL_CHECKS, enumerate_models
-from search.support import correlated, search, subsets
+from search.support import by_fit, correlated, search, subsets
 
 import fitsieve
 from fitsieve.dataset import Dataset
@@ -20,7 +20,6 @@ from fitsieve.methods.search.planning import space_of
 from fitsieve.models.regression import Regression
 from fitsieve.models.scale import TargetScale
 from fitsieve.models.table import ModelTable
-from fitsieve.study import Study
 
 RANKS = ["adj-r2", "aicc", "bic", "press"]
 
@@ -119,7 +118,7 @@ def test_the_screen_never_loses_a_model(
     data = correlated(seed, 30, columns, noise)
     data.values[:, 4] = data.values[:, 0] + gap * data.values[:, 4]
     given_settings = {"max_terms": 4, "checks": checks, "rank": rank, "top": top} | constraint
-    space, expected = judge_everything(data, Study.from_settings(**given_settings))
+    space, expected = judge_everything(data, by_fit(**given_settings))
     found = search(data, threads, **given_settings).details
     assert subsets(found.passing) == subsets(expected)[: None if top == "all" else top]
     assert found.space.total == len(space.sample(10**9, 0))
@@ -128,7 +127,7 @@ def test_the_screen_never_loses_a_model(
 def test_rows_longer_than_one_vector():
     data = correlated(5, 30, 41)
     asked = {"max_terms": 3, "checks": "vif,t,signs", "top": 300}
-    expected = judge_everything(data, Study.from_settings(**asked))[1]
+    expected = judge_everything(data, by_fit(**asked))[1]
     assert subsets(search(data, 2, **asked).models) == subsets(expected)[:300]
 
 

@@ -57,6 +57,15 @@ def test_folds_and_shuffles_on_a_cluster_match_those_on_threads(client):
     assert np.array_equal(here.validation.held_out.predicted, there.validation.held_out.predicted)
 
 
+def test_the_exact_average_on_a_cluster_matches_that_on_threads(client):
+    data = correlated(0, 30, 32)
+    frame = pd.DataFrame(data.values, columns=data.names).assign(y=data.y)
+    asked = {"target": "y", "validate": False}
+    here, there = (fitsieve.average(frame, cluster=place, **asked) for place in (None, client))
+    assert here.outcome.exact and here.to_json()["counts"]["models"] > 1e6
+    assert here.to_json()["average"] == there.to_json()["average"]
+
+
 def test_a_version_mismatch_is_named(client, monkeypatch):
     monkeypatch.setattr(client, "run", lambda *_, **__: {"tcp://127.0.0.1:1": "0.0.1"})
     with pytest.raises(InputError, match=r"has fitsieve 0\.0\.1"), connected(client, print):

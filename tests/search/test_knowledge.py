@@ -8,7 +8,7 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
-from search.support import correlated, search
+from search.support import by_fit, correlated, search
 
 from fitsieve.dataset import Dataset
 from fitsieve.engine.space import Space
@@ -17,7 +17,6 @@ from fitsieve.methods.candidates import candidate_pool
 from fitsieve.models.censored import fit_censored
 from fitsieve.models.regression import as_subsets
 from fitsieve.models.scale import TargetScale, box_cox
-from fitsieve.study import Study
 
 
 def positive(seed=0, rows=40, **more):
@@ -28,7 +27,7 @@ def positive(seed=0, rows=40, **more):
 
 
 def pool_of(data, **settings):
-    return candidate_pool(data, Study.from_settings(**settings), data.y)
+    return candidate_pool(data, by_fit(**settings), data.y)
 
 
 def test_the_papers_forms_carry_their_signs():

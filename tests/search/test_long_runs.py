@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from search.stepping import At, everything, small_steps  # noqa: F401
-from search.support import correlated, search, subsets
+from search.support import BY_FIT, correlated, search, subsets
 
 import fitsieve
 from fitsieve.engine import checkpoint
@@ -31,7 +31,7 @@ def crash():
 
 def test_a_list_too_long_for_memory_streams_in_order(monkeypatch, tmp_path):
     expected = subsets(search(DATA, top=50_000, **ASKED).models)
-    monkeypatch.setattr("fitsieve.methods.search.fitting.MOST_LISTED", 40)
+    monkeypatch.setattr("fitsieve.methods.search.sieving.MOST_LISTED", 40)
     outcome = search(DATA, 2, top="all", **ASKED)
     assert outcome.details.archive.runs > 3
     assert subsets(outcome.models) == expected[:8]
@@ -148,13 +148,13 @@ def test_a_stop_in_the_search_for_near_misses_is_incomplete_and_resumes():
 
 
 def test_a_stopped_listing_writes_only_its_best(monkeypatch):
-    monkeypatch.setattr("fitsieve.methods.search.fitting.MOST_LISTED", 40)
+    monkeypatch.setattr("fitsieve.methods.search.sieving.MOST_LISTED", 40)
     assert len(everything(stopped_at(0.6, top="all", **ASKED)[0])) == 8
 
 
 def test_files_left_by_a_crash_while_writing_go_with_the_next_run(tmp_path, monkeypatch):
     frame = pd.DataFrame(DATA.values[:, :3]).add_prefix("x").assign(y=DATA.y)
-    result, out = fitsieve.search(frame, target="y", validate=False), tmp_path / "out"
+    result, out = fitsieve.search(frame, target="y", validate=False, **BY_FIT), tmp_path / "out"
     with monkeypatch.context() as killed, pytest.raises(SystemError):
         killed.setattr("fitsieve.workflow.folder.files_in", lambda _: crash())
         result.save(out)

@@ -8,14 +8,13 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from search.support import correlated, search, subsets
+from search.support import by_fit, correlated, search, subsets
 
 from fitsieve.dataset import Dataset
 from fitsieve.engine import chunks, scan, strategy
 from fitsieve.engine.guesses import guessed_keys
 from fitsieve.engine.strategy import Branching
 from fitsieve.methods.search import METHOD
-from fitsieve.study import Study
 
 
 def lists(outcome):
@@ -115,13 +114,13 @@ def counted_nodes(data, monkeypatch):
 
 @pytest.mark.parametrize("data", [equally_strong(0, 500, 28), correlated(1, 100, 42, noise=5)])
 def test_the_cost_of_branching_follows_the_table(data, monkeypatch):
-    asked = Study.from_settings(checks="none", max_terms=data.values.shape[1], top=1)
+    asked = by_fit(checks="none", max_terms=data.values.shape[1], top=1)
     estimated = METHOD.plan(data, asked).whole_work / strategy._PER_NODE
     assert 1 / 4 < estimated / counted_nodes(data, monkeypatch) < 4
 
 
 def test_a_hard_table_is_known_to_be_long_before_it_is_searched():
-    asked = Study.from_settings(checks="none", max_terms=50)
+    asked = by_fit(checks="none", max_terms=50)
     assert METHOD.plan(equally_strong(0, 500, 50), asked).whole_work > 2 * 3600
     assert METHOD.plan(correlated(0, 500, 50), asked).whole_work < 60
 
@@ -130,5 +129,5 @@ def test_a_huge_listing_is_foreseen_though_few_models_pass(shared):
     """2,823,224 of the 713 million pass."""
     frame = pd.read_csv(shared / "bench/lakes_29x73.csv")
     data = Dataset.from_arrays(frame.iloc[:, 2:].to_numpy(), frame.log_chloride)
-    plan = METHOD.plan(data, Study.from_settings(transforms="paper", top="all", max_terms=4))
+    plan = METHOD.plan(data, by_fit(transforms="paper", top="all", max_terms=4))
     assert re.search(r"roughly [234],000,000 models, .* [234] GB", plan.announcements[-1])

@@ -114,7 +114,13 @@ def test_gwr_goes_from_layers_to_maps_in_their_own_systems(samples, catchments, 
 
 def test_gwr_without_terms_repeats_the_search_in_each_fold(samples):
     noise = samples.assign(up=np.random.default_rng(1).normal(size=40))
-    settings = {"candidates": ["a", "b", "side"], "max_terms": 1, "checks": "none", "shuffles": 19}
+    settings = {
+        "candidates": ["a", "b", "side"],
+        "max_terms": 1,
+        "checks": "none",
+        "shuffles": 19,
+        "rank": "adj-r2",
+    }
     result = fitsieve.gwr(noise, target="up", **settings)
     assert result.model.terms == fitsieve.search(noise, target="up", **settings).model.terms
     assert len({fit.model.terms for fit in result.validation.held_out.fits}) > 1

@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from search.support import by_fit
 from spatial.sites import simulate
 
 from fitsieve.kernels.layout import MORAN, Cutoffs
@@ -14,7 +15,6 @@ from fitsieve.models.regression import Regression, as_subsets
 from fitsieve.models.scale import TargetScale
 from fitsieve.runtime import Context
 from fitsieve.spatial.screen import MoranScreen
-from fitsieve.study import Study
 
 
 def with_trend(visits):
@@ -39,7 +39,7 @@ def every_model(data, study):
 @pytest.mark.parametrize("visits", [1, 4])
 @pytest.mark.parametrize("intercept", [True, False])
 def test_the_screen_rejects_what_the_fit_rejects_outside_its_guard_band(visits, intercept):
-    study = Study.from_settings(intercept=intercept, alpha=0.2)
+    study = by_fit(intercept=intercept, alpha=0.2)
     regression, subsets, keys, p_values = every_model(with_trend(visits), study)
     screen = MoranScreen.of(regression.design, regression.sieve.rules, regression.widest)
     screen.reject(subsets, keys, Cutoffs(*np.zeros((4, 1)), 0))
@@ -50,7 +50,7 @@ def test_the_screen_rejects_what_the_fit_rejects_outside_its_guard_band(visits, 
 @pytest.mark.parametrize("visits", [1, 4])
 def test_the_search_lists_the_best_models_that_pass(visits):
     data, search = with_trend(visits), method_named("search")
-    study = Study.from_settings(checks="moran", max_terms=4, top=40, alpha=0.2)
+    study = by_fit(checks="moran", max_terms=4, top=40, alpha=0.2)
     _, subsets, keys, p_values = every_model(data, study)
     expected = subsets[np.argsort(np.where(p_values >= 0.2, keys, np.inf))[:40]]
     found = search.fit(data, search.plan(data, study).study, Context(1)).models

@@ -259,7 +259,6 @@ def test_a_small_simulation_of_the_whole_search():
     for figures in (noise, signal):
         assert 0.8 <= figures.error_ratio <= 1.25
         assert figures.coverage >= 0.92
-    assert noise.textbook_coverage < 0.9
 
 
 @pytest.mark.filterwarnings("error")

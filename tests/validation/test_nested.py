@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from search.support import by_fit
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
@@ -17,7 +18,6 @@ from fitsieve.files import plain
 from fitsieve.method import Outcome, Plan
 from fitsieve.methods import method_named
 from fitsieve.runtime import Context, Listener
-from fitsieve.study import Study
 from fitsieve.validation.transfer import Fitted, transfers
 from fitsieve.workflow.pipeline import plan_for, total_work
 
@@ -150,7 +150,7 @@ def test_a_seed_repeats_on_any_number_of_threads():
 )
 def test_effort_follows_counted_work(work, folds, shuffles):
     method, data = costing(work), make_data()
-    planned = total_work(method, plan_for(method, data, Study()), data)
+    planned = total_work(method, plan_for(method, data, by_fit()), data)
     assert planned == pytest.approx(work * (1 + folds + shuffles))
 
 
@@ -185,11 +185,11 @@ def test_a_cancel_keeps_the_model_and_whatever_was_finished(stage):
 
 def test_a_default_size_leaves_room_for_folds_and_a_chosen_one_is_kept():
     search, data = method_named("search"), make_data(28, 8, groups=(np.arange(28) % 4).astype(str))
-    assert plan_for(search, data, Study()).study.max_terms == 5  # 21 rows are 3 x (5 + 1 + 1)
+    assert plan_for(search, data, by_fit()).study.max_terms == 5  # 21 rows are 3 x (5 + 1 + 1)
     result = run(data, search, checks="all", max_terms=6)
     assert "as few as 21 rows" in result.validation.error_sentence
     with pytest.raises(InputError, match="Lower --max-terms"):
-        plan_for(search, data, Study(max_terms=6, validate=True))
+        plan_for(search, data, by_fit(max_terms=6, validate=True))
 
 
 def test_a_picked_model_is_saved_and_told_apart_from_the_validated_one():

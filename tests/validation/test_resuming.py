@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from validation.toy import BEST_ONE, make_data, run
 
+from fitsieve import journal
 from fitsieve.files import plain
 from fitsieve.methods import method_named
 from fitsieve.runtime import Context, Listener
-from fitsieve.validation import journal
 
 DATA = make_data(coords=np.random.default_rng(0).random((30, 2)))
 

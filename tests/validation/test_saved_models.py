@@ -181,7 +181,9 @@ def test_predictions_line_up_with_a_filtered_frame(analysis):
 
 def test_a_negative_prediction_of_a_positive_target_is_pointed_out():
     new = river().assign(urban=np.linspace(-4, 9, 40))
-    table = fitsieve.predict(fitted(target_transform=None, validate=False), new)
+    table = fitsieve.predict(
+        fitted(target_transform="none", transforms="none", validate=False), new
+    )
     is_negative = table["prediction"] < 0
     assert 0 < is_negative.sum() < 40
     assert list(table["note"].str.contains("below zero")) == list(is_negative)

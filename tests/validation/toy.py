@@ -1,14 +1,14 @@
 """A small method with a choice inside it, and helpers to run it."""
 
 import numpy as np
+from search.support import by_fit
 
 from fitsieve.dataset import Dataset
 from fitsieve.method import Method, Outcome, Plan
 from fitsieve.methods.candidates import candidate_pool
+from fitsieve.methods.response import first_scale
 from fitsieve.models.fit import fit_linear
-from fitsieve.models.scale import first_scale
 from fitsieve.runtime import Context
-from fitsieve.study import Study
 from fitsieve.terms import design_matrix
 from fitsieve.workflow.pipeline import analyse, plan_for
 
@@ -19,7 +19,7 @@ def plan(data, study):
 
 def fit(data, study, context):
     """The forced terms, and the one other candidate that fits best beside them."""
-    scale = first_scale(data, study.target_transform)
+    scale = first_scale(data, study)
     response = scale.forward(data.y)
     pool = candidate_pool(data, study, response).candidates
     forced = [candidate for candidate in pool if candidate.forced]
@@ -46,5 +46,5 @@ def make_data(n=30, p=4, slope=1.0, seed=0, **columns):
 def run(data, method=BEST_ONE, new_rows=None, context=None, **settings):
     if settings.get("validate") is not False:
         settings.setdefault("shuffles", 0)
-    study = Study.from_settings(**{"checks": "none"} | settings)
+    study = by_fit(**{"checks": "none"} | settings)
     return analyse(method, plan_for(method, data, study), data, new_rows, context or Context(1))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from search.support import BY_FIT
 from vote.fluorescence import dataset, simulate, widths_from_peaks
 
 import fitsieve
@@ -17,7 +18,7 @@ from fitsieve.methods.vote import METHOD
 from fitsieve.report.page import figures
 from fitsieve.runtime import Context
 from fitsieve.study import Study
-from fitsieve.validation import journal
+from fitsieve.validation import repetition
 from fitsieve.validation.folds import make_folds
 from fitsieve.validation.nested import run_folds
 
@@ -47,7 +48,7 @@ def test_the_chosen_cells_fall_on_the_planted_peaks(seed, score):
 
 def test_the_papers_ten_cells_cover_the_peaks_and_predict_new_samples():
     frame = simulate(rows=455)
-    outcome, new = vote(dataset(frame[:155])), dataset(frame[155:])
+    outcome, new = vote(dataset(frame[:155]), preset="paper"), dataset(frame[155:])
     assert 3 < len(outcome.model.variables) <= 10
     assert widths_from_peaks(outcome.model.variables).min(axis=0).max() < 1
     assert np.std(outcome.model.predict(new) - new.y) < 0.8  # the noise alone gives 0.5
@@ -66,7 +67,7 @@ def test_a_seed_gives_the_same_answer_on_any_number_of_threads():
 
 def test_the_final_model_is_the_best_of_the_finalists_whatever_the_checks_say():
     data = dataset(simulate(rows=40).iloc[:, :200])
-    outcome = vote(data, subsets=2000, finalists=10, max_terms=3, max_vif=1.0001)
+    outcome = vote(data, subsets=2000, finalists=10, max_terms=3, max_vif=1.0001, **BY_FIT)
     names = [candidate.name for candidate in outcome.details.finalists]
     fits = {
         subset: sm.OLS(data.y, sm.add_constant(data.matrix(subset))).fit()
@@ -143,7 +144,9 @@ def as_frame(data):
 
 
 def test_validation_repeats_the_vote_and_so_is_not_fooled_by_noise():
-    result = fitsieve.vote(as_frame(noise(40, 400)), target="y", subsets=2000, shuffles=19)
+    result = fitsieve.vote(
+        as_frame(noise(40, 400)), target="y", subsets=2000, shuffles=19, **BY_FIT
+    )
     held_out = result.validation.held_out
     assert result.fit.r2 > 0.5
     assert held_out.scores.nse < 0.1
@@ -193,7 +196,7 @@ def test_a_wide_table_runs_fewer_folds_at_once_on_more_threads_each(monkeypatch)
 
     random, seen = np.random.default_rng(0), []
     data = Dataset.from_arrays(random.normal(size=(50, 40)), random.normal(size=50))
-    monkeypatch.setattr(journal, "ROOM_BYTES", 2 * METHOD.table_copies * data.values.nbytes)
+    monkeypatch.setattr(repetition, "ROOM_BYTES", 2 * METHOD.table_copies * data.values.nbytes)
     run_folds(replace(METHOD, fit=spy), data, Study(), make_folds(data, Study(), 10), Context(8))
     workers, threads = map(set, zip(*seen, strict=True))
     assert len(workers) <= 2 and threads == {4}

@@ -17,7 +17,7 @@ from fitsieve.report.listing import model_table
 from fitsieve.report.model_tables import search_details
 from fitsieve.report.opening import equation_of
 from fitsieve.result import Result
-from fitsieve.workflow.picking import pickable, with_pick
+from fitsieve.workflow.picking import with_pick
 
 _PAGE = 100
 
@@ -50,7 +50,7 @@ class Browser:
         self.result, self.query = result, Query()
         search = search_details(result)
         self.advice = search.advice if search else ()
-        self.models = pickable(result.outcome)
+        self.models = result.outcome.ranked_models
         if result.fit is None and result.model:  # what a local regression lists is only its start
             self.models = None
         self.rank, self.view = result.study.pick or 1, "Statistics"

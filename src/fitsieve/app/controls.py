@@ -37,6 +37,8 @@ _LABELS = {
     "gq_rows": "Goldfeld-Quandt rows",
     "gq_ranges": "Goldfeld-Quandt ranges",
     "sse_test": "SSE test",
+    "gpr_prior": "GPR prior",
+    "sieve_terms": "Most terms in the sieve",
     "gpr_starts": "GPR starts",
     "ann_nodes": "ANN nodes",
     "box_cox_refit": "Box-Cox refit",
@@ -49,12 +51,13 @@ _CHOICE_TEXTS = {
     "cv": "leave-one-out error", "kfold": "k-fold",
     "loo": "leave one out", "mlr": "all-variable regression", "pcr": "principal components",
     "pls": "partial least squares", "poly": "polynomial", "gwr": "local regression (GWR)",
+    "auto": "chosen from the data", "average": "average of models",
     "search": "every model", "gpr": "Gaussian process",
     "ann": "neural network", "mean": "the mean alone", **RANKINGS,
 }  # fmt: skip
 _BLANK_TEXTS = {
     "target": "choose a column",
-    "target_transform": "as it is",
+    "target_transform": "the method's default",
     "id": "automatic",
     "sheet": "automatic",
     "preset": "none",
@@ -63,8 +66,10 @@ _BLANK_TEXTS = {
 _HELP = {
     "checks": "A model must pass each one that is ticked. Moran's I applies if there are "
     "coordinates, and Durbin-Watson needs a time.",
-    "transforms": "Also offer these forms of each variable. The paper's are x², square root, "
-    "log10(x + 1) and 1 / (1 + x).",
+    "transforms": "With no tick, each variable enters as x or log10(x + c), whichever suits it. "
+    "Ticked forms are offered beside x; the paper's are x², square root, log10(x + 1) and "
+    "1 / (1 + x).",
+    "target_transform": "Errors and predictions stay in the target's own units.",
     "methods": "Each is fitted and scored on the same splits of the rows.",
     "selections": "Each one that is ticked makes its own selection.",
     "exclusive": "At most one variable of each set in a model.",
@@ -135,6 +140,7 @@ class Controls:
         if choices := {choice: _CHOICE_TEXTS.get(choice, choice) for choice in item.choices}:
             if item.is_list:
                 choices.pop("all", None)  # ticking each one does that
+                choices.pop("auto", None)  # and ticking none does that
                 implied = self.settled.get(item.name, ()) if item.name in _NEVER_EMPTY else ()
                 return "ticks", list(value or implied), choices
             blank = {} if item.default else {"": _BLANK_TEXTS.get(item.name, "automatic")}

@@ -21,6 +21,7 @@ SCREENS = {
 }
 METHOD_TITLES = {
     "search": "Every model",
+    "average": "Average of models",
     "stepwise": "Stepwise",
     "pcr": "Principal components",
     "poly": "Polynomial",
@@ -32,6 +33,7 @@ DATA_GROUPS = (FileSettings, *READING_GROUPS)
 ROLES = ("target", "target_transform", "id", "coords", "group", "time", "by", "crs")
 IN_FRONT = {
     "search": ("max_terms", "rank", "transforms", "checks"),
+    "average": ("curved", "transforms"),
     "stepwise": ("max_terms", "transforms", "selections"),
     "pcr": ("components", "selections"),
     "poly": ("exponents", "max_factors", "max_terms", "logs"),

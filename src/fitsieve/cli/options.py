@@ -49,7 +49,7 @@ def options_for(*groups: type[Settings]) -> Callable[[Callable[..., Any]], Calla
             for name, (item, _) in declared.items():
                 typed = values.pop(name)
                 if source(name) is click.core.ParameterSource.COMMANDLINE:
-                    values[name] = _joined(item, typed) if item.is_list else typed
+                    values[name] = _joined(item, typed) if item.can_repeat else typed
             return callback(**values)
 
         command: Callable[..., Any] = with_typed_settings
@@ -85,4 +85,4 @@ def _attributes(item: Setting) -> dict[str, Any]:
     if item.default not in (None, ()):
         shown = ",".join(map(str, item.default)) if item.is_list else item.default
         help += f" [default: {shown}]"
-    return {"multiple": item.is_list, "metavar": metavar, "help": help}
+    return {"multiple": item.can_repeat, "metavar": metavar, "help": help}

@@ -12,12 +12,14 @@ from rich.text import Text
 
 from fitsieve.cli.console import new_console, table_of
 from fitsieve.methods.search.details import SearchDetails
+from fitsieve.methods.search.ranking import Ranking
 from fitsieve.models.checks import title_of
 from fitsieve.models.table import ModelTable
 from fitsieve.report.headline import headline
 from fitsieve.report.model_tables import search_details
 from fitsieve.result import Result
 from fitsieve.runtime import Listener
+from fitsieve.wording import figure
 from fitsieve.workflow.run import Run
 
 _SHOWN = 5
@@ -75,15 +77,32 @@ def _show_result(console: Console, result: Result, said: Collection[str]) -> Non
             console.print(sentence, style=style, soft_wrap=True)
 
     details, search = result.outcome.details, search_details(result)
-    say((note for note in result.notes if note not in said), "dim")
-    if search:
+    for sentence in dict.fromkeys([*headline(result), *result.warnings]):
+        say([sentence], "yellow" if sentence in result.warnings else "")
+    console.print()
+    if search and search.ranking:
+        _show_sizes(console, search.ranking)
+    elif search:
         _show_search(console, search)
     elif details and (tables := details.tables()):
         console.print(table_of(next(iter(tables.values())).iloc[:_MOST_ROWS, :_MOST_COLUMNS]))
-    for sentence in dict.fromkeys([*headline(result), *result.warnings]):
-        say([sentence], "yellow" if sentence in result.warnings else "")
+    say((note for note in result.notes if note not in said), "dim")
     if search and search.advice:
         say(["", "What to try next:", *(f"  - {line}" for line in search.advice)])
+
+
+def _show_sizes(console: Console, ranking: Ranking) -> None:
+    rows = [
+        {
+            "size": row["size"],
+            "best model": " + ".join(row["terms"]),
+            "adj. R2": f"{row['r2_adj']:.3f}",
+        }
+        | ({"validated RMSE": figure(row["validated_rmse"])} if ranking.errors else {})
+        for row in ranking.by_size()
+    ]
+    if rows:
+        console.print(table_of(pd.DataFrame(rows)))
 
 
 def _show_search(console: Console, search: SearchDetails) -> None:
@@ -92,7 +111,7 @@ def _show_search(console: Console, search: SearchDetails) -> None:
         return
     census = search.census
     source = "all" if census.exact else "a sample of"
-    console.print(f"\nEach check taken alone, on {source} {len(census):,} models:")
+    console.print(f"Each check taken alone, on {source} {len(census):,} models:")
     rates = {title_of(name): f"{rate:.1%}" for name, rate in census.pass_rates.items()}
     console.print(table_of(pd.DataFrame({"check": list(rates), "pass": list(rates.values())})))
     misses = search.nearest_misses.take(slice(_SHOWN))

@@ -32,17 +32,16 @@ class Scratch:
         room = BATCH + terms * (terms + 1) // 2
         self.survivors = Survivors(np.empty((room, problem.most_terms), np.int64), np.empty(room))
         self._stack = Stack.allocate(len(problem.products), problem.widest)
-        self._gram: Gram | None = None
+        self._started: tuple[Gram, Stack] | None = None
 
     @cached_property
     def tree(self) -> Tree:
         return Tree.allocate()
 
     def stack_for(self, gram: Gram) -> Stack:
-        if gram is not self._gram:
-            self._stack.start_from(gram)
-            self._gram = gram
-        return self._stack
+        if not self._started or self._started[0] is not gram:
+            self._started = gram, self._stack.started_from(gram)
+        return self._started[1]
 
 
 class Chunk(Protocol):

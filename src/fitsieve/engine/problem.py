@@ -18,6 +18,7 @@ from fitsieve.models.regression import Regression
 from fitsieve.spatial.screen import MoranScreen
 
 MOST_COLUMNS = 2000
+_AIM_MARGIN = 1e-7  # outweighs the rounding errors of an expected error, short of singular subsets
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,10 @@ class Problem:
         gram = _in_search_order(design, self.rules, self.products, cross, limits)
         moran = MoranScreen.of(design, self.rules, self.widest)
         return replace(self, design=design, cross=cross, gram=gram, moran=moran)
+
+    def without_residual_tests(self) -> Problem:
+        rules = self.rules._replace(required=self.rules.required & ~layout.RESIDUAL_TESTS)
+        return replace(self, rules=rules, moran=None)
 
     @cached_property
     def least_eigenvalue(self) -> float:
@@ -105,9 +110,13 @@ def _in_search_order(
     )
     diagonal, crosses, limits_by_column, tested, signs = by_column
     singles, free = int((kinds == 0).sum()), int((kinds < 2).sum())
+    aim, fitted = np.empty(0), design.aim.fitted
+    if len(fitted):
+        aim = np.pad((design.columns @ fitted)[columns], (0, padded(count) - count))
     return Gram(
         below, diagonal, crosses, limits_by_column, tested, signs,
         starts, terms, singles, free, *limits, rules.key_factors,
+        aim, design.aim.noise + float(fitted @ fitted) - _AIM_MARGIN,
     )  # fmt: skip
 
 

@@ -27,6 +27,11 @@ class Space:
     def free(self) -> Indices:
         return np.delete(np.arange(len(self.conflicts)), self.forced)
 
+    @property
+    def picks(self) -> range:
+        """The sizes, without the forced terms."""
+        return range(self.sizes.start - len(self.forced), self.sizes.stop - len(self.forced))
+
     @cached_property
     def counts(self) -> dict[int, int]:
         """The exact number of subsets of each size."""

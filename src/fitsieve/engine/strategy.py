@@ -52,7 +52,7 @@ def may_branch(design: Design, rules: Rules, space: Space) -> bool:
     """The bound is on fit alone. Checks reject the very subsets that fit best, so with them it
     would visit nearly all, and more slowly than the walk does."""
     columns, rows = design.columns.shape
-    is_by_fit = not rules.required & ~layout.bits(layout.F)
+    is_by_fit = not rules.required & ~layout.bits(layout.F) and not len(design.aim.fitted)
     fits = columns == len(design.signs) and columns <= min(MOST_BRANCH_COLUMNS, rows - 2)
     return is_by_fit and fits and max(walking_seconds(design, rules, space).values()) > _CHEAP_WALK
 

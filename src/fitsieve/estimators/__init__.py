@@ -2,6 +2,7 @@
 
 from fitsieve.estimators.base import SieveWarning
 from fitsieve.estimators.regressors import (
+    AverageRegressor,
     GprRegressor,
     PcrRegressor,
     PolynomialRegressor,
@@ -11,6 +12,7 @@ from fitsieve.estimators.regressors import (
 )
 
 __all__ = [
+    "AverageRegressor",
     "GprRegressor",
     "PcrRegressor",
     "PolynomialRegressor",

@@ -18,7 +18,7 @@ from fitsieve.dataset import Array, Dataset, Rows
 from fitsieve.errors import InputError, suggestion
 from fitsieve.method import Outcome
 from fitsieve.methods import method_named
-from fitsieve.methods.baselines import BASELINES
+from fitsieve.methods.equation import mean_fit
 from fitsieve.models.checks import Check
 from fitsieve.models.linear import LinearModel
 from fitsieve.readers.datasets import with_dependence
@@ -50,6 +50,7 @@ class MethodRegressor(RegressorMixin, BaseEstimator):
     _requires_checks: ClassVar[bool] = False
 
     target_transform: str | None = Study.target_transform
+    preset: str | None = Study.preset
     random_state: int | np.random.RandomState | None = Study.seed
     threads: int | None = Study.threads
 
@@ -91,7 +92,8 @@ class MethodRegressor(RegressorMixin, BaseEstimator):
         if not isinstance(seed, numbers.Integral):
             seed = check_random_state(seed).randint(np.iinfo(np.int32).max)
         study = Study.from_settings(self._command, seed=seed, **settings)
-        return replace(study, threads=study.threads or allowed_threads()).for_columns(self._names())
+        threads = study.threads or allowed_threads()
+        return replace(study, command=self._method, threads=threads).for_columns(self._names())
 
     def _names(self) -> tuple[str, ...]:
         unnamed = (f"x{position}" for position in range(self.n_features_in_))
@@ -105,13 +107,13 @@ class MethodRegressor(RegressorMixin, BaseEstimator):
             warnings.warn(f"This fit will take {duration(seconds)}.", SieveWarning, stacklevel=3)
         outcome = method.fit(data, plan.study, context)
         if outcome.model is None or not outcome.model.variables:
-            mean = BASELINES["mean"].fit(data, Study(), context).model
-            outcome = Outcome(model=mean, warnings=(_NO_MODEL,))
+            outcome = Outcome(model=mean_fit(data, Study()).model, warnings=(_NO_MODEL,))
         elif failed := self._failed_checks(outcome):
             titles = listed((check.title for check in failed), len(failed))
-            warning = f"No model was found that passes every check. The chosen one fails {titles}."
+            good = " as good" * (study.ranking == "expected")
+            warning = f"No model{good} passes every check. The chosen one fails {titles}."
             outcome = replace(outcome, warnings=(warning,))
-        elif self._hides_exact_fit(outcome, data):
+        elif study.ranking != "expected" and self._hides_exact_fit(outcome, data):
             outcome = replace(outcome, warnings=(_EXACT_FIT,))
         return replace(outcome, notes=(*plan.announcements, *outcome.notes))
 

@@ -25,7 +25,7 @@ class _Subsets(_Terms):
     transforms: Sequence[str] = Study.transforms
     best_form: bool = Study.best_form
     together: Sequence[Sequence[str]] = Study.together
-    rank: str = Study.rank
+    rank: str | None = Study.rank
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -47,11 +47,27 @@ class _Selecting(_Checked):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class SearchRegressor(_Checked):
-    """The best of every subset that passes the checks and has the expected signs."""
+    """The short least-squares equation with the least expected error on new rows."""
 
     _method = _command = "search"
 
     signs: Mapping[str, int] | None = None
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class AverageRegressor(MethodRegressor):
+    """Every linear model weighted by its evidence, and bent where the data support it."""
+
+    _method = _command = "average"
+
+    signs: Mapping[str, int] | None = None
+    curved: bool = Study.curved
+    max_terms: int | None = Study.max_terms
+    transforms: Sequence[str] = Study.transforms
+    force: Sequence[str] = Study.force
+    exclusive: Sequence[Sequence[str]] = Study.exclusive
+    together: Sequence[Sequence[str]] = Study.together
+    circular: Sequence[str] = Study.circular
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -108,6 +124,8 @@ class GprRegressor(MethodRegressor):
     _method, _command = "gpr", "compare"
 
     gpr_starts: int | None = Study.gpr_starts
+    gpr_prior: bool | None = Study.gpr_prior
+    transforms: Sequence[str] = Study.transforms
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """`return_std` adds the standard deviation of a new observation, on the modelled scale."""

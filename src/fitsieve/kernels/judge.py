@@ -92,6 +92,8 @@ def judge(
         if thorough or rules.rank_by_press:
             out.press[row] = press(work.basis, work.residuals, width, design.intercept, work.spare)
         error = out.press[row] if rules.rank_by_press else unexplained
+        if len(design.aim.fitted):
+            error = _expected_error(design, work, width, out.slopes[row])
         key = np.float64(max(error, PERFECT_FIT) * rules.key_factors[width])
         keys[index] = key = np.int64(key.view(np.int64) & _KEY_MASK).view(np.float64)
 
@@ -107,6 +109,18 @@ def judge(
         places[index] = _test_residuals(design, rules, work, width, thorough, lists, out, row)
         if not thorough:
             _tighten(cutoffs, key, size, places[index])
+
+
+@inlined
+def _expected_error(design: Design, work: Workspace, width: int, slopes: Array) -> float:
+    aim = design.aim
+    error = aim.floor
+    for i in range(len(aim.fitted)):
+        error += (design.response[i] - work.residuals[i] - aim.fitted[i]) ** 2
+    for j in range(width):
+        column = work.chosen[j]
+        error += aim.risks[column] * slopes[j] * (slopes[j] - 2 * aim.slopes[column])
+    return error
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""Sixteen numbers at a time, for kernels.
+"""Sixteen numbers at a time, or four, for kernels.
 
 Left to itself, LLVM vectorises only long loops, and the search's rows are short. This type
 states the vectors outright. LLVM maps them to whatever the processor has.
@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
@@ -41,13 +42,13 @@ def aligned(shape: tuple[int, ...], dtype: type = np.float64) -> Any:
 
 
 class Lanes(types.Type):
-    def __init__(self, element: Any) -> None:
-        self.element = element
-        super().__init__(f"Lanes({element})")
+    def __init__(self, element: Any, width: int = LANES) -> None:
+        self.element, self.width = element, width
+        super().__init__(f"Lanes({element}, {width})")
 
     @property
     def vector(self) -> Any:
-        return ir.VectorType(_ELEMENTS[self.element], LANES)
+        return ir.VectorType(_ELEMENTS[self.element], self.width)
 
 
 @register_model(Lanes)
@@ -61,31 +62,44 @@ def _as_lanes(context: Any, builder: Any, value: Any, kind: Any, wanted: Lanes) 
         return value if kind == wanted else builder.fptrunc(value, wanted.vector)
     scalar = context.cast(builder, value, kind, wanted.element)
     first = builder.insert_element(wanted.vector(ir.Undefined), scalar, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), wanted.width)(None))
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+def _address(context: Any, builder: Any, kind: Any, width: int, array: Any, offset: Any) -> Any:
     start = builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
-    return builder.bitcast(start, Lanes(kind.dtype).vector.as_pointer())
+    return builder.bitcast(start, Lanes(kind.dtype, width).vector.as_pointer())
+
+
+def _loader(width: int) -> Any:
+    """A function that reads `width` values from a flat position in an array."""
+
+    def load(_: Any, array: Any, offset: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.load(_address(context, builder, array, width, *values), align=4)
+
+        return Lanes(array.dtype, width)(array, types.intp), generate
+
+    return intrinsic(load)
+
+
+load, load_four = _loader(LANES), _loader(4)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def load(_: Any, array: Any, offset: Any) -> Any:
-    """The sixteen values from a flat position in the array."""
-
+def four_times(_: Any, number: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values), align=4)
+        return _as_lanes(context, builder, values[0], number, signature.return_type)
 
-    return Lanes(array.dtype)(array, types.intp), generate
+    return Lanes(types.float64, 4)(number), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
-    """Write sixteen values, rounding them if the array is of single precision."""
+    """Write the values, rounding them if the array is of single precision."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = _as_lanes(context, builder, values[2], lanes, Lanes(array.dtype))
-        builder.store(vector, _address(context, builder, array, *values[:2]), align=4)
+        vector = _as_lanes(context, builder, values[2], lanes, Lanes(array.dtype, lanes.width))
+        builder.store(vector, _address(context, builder, array, lanes.width, *values[:2]), align=4)
         return context.get_dummy_value()
 
     return types.none(array, types.intp, lanes), generate
@@ -100,6 +114,16 @@ def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
         return builder.select(values[0], *(_as_lanes(context, builder, *p, kind) for p in pairs))
 
     return kind(mask, chosen, otherwise), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def square_root(_: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(lanes.vector, [lanes.vector])
+        name = f"llvm.sqrt.v{lanes.width}f{lanes.element.bitwidth}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+    return lanes(lanes), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -125,7 +149,7 @@ def _define(operation: Any, instruction: str) -> None:
 
     def result(left: Any, right: Any) -> Any:
         kind = next((side for side in (left, right) if isinstance(side, Lanes)), None)
-        return Lanes(types.boolean) if kind and is_comparison else kind
+        return Lanes(types.boolean, kind.width) if kind and is_comparison else kind
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = next(side for side in signature.args if isinstance(side, Lanes))

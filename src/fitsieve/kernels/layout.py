@@ -29,6 +29,7 @@ def bits(*checks: int) -> int:
 
 
 SIGNIFICANCE = bits(VIF, F, T)
+TERM_CHECKS = bits(VIF, F, T, SIGNS)
 NORMALITY = bits(JARQUE_BERA, OMNIBUS, LILLIEFORS, SHAPIRO_WILK, ANDERSON_DARLING)
 VARIANCE = bits(BREUSCH_PAGAN, GLEJSER, GOLDFELD_QUANDT, HARVEY)
 RESIDUAL_TESTS = bits(*range(JARQUE_BERA, len(CHECKS)))
@@ -37,6 +38,19 @@ SINGULAR_VIF = 1e12  # above it, the columns count as linearly dependent
 PERFECT_FIT = 1e-20  # RSS / TSS at or below which the residuals are rounding noise
 FULL_LEVERAGE = 1 - 1e-10  # from here, a row decides its own fitted value
 NEGLIGIBLE = 1e-8  # as a share of the root mean square residual
+
+
+class Aim(NamedTuple):
+    """The average of all models, if subsets are to be ranked by how near they come to it."""
+
+    fitted: Array  # by row; empty if there is no aim
+    slopes: Array  # by column
+    risks: Array  # by column: the cost of a slope's squared distance from the average's
+    noise: float  # the expected error that no model escapes
+    floor: float  # that, plus the risks of having no slope at all
+
+
+NO_AIM = Aim(np.empty(0), np.empty(0), np.empty(0), 0.0, 0.0)
 
 
 class Design(NamedTuple):
@@ -51,6 +65,7 @@ class Design(NamedTuple):
     volumes: Array  # log determinant of each term's own Gram matrix
     signs: Indices
     forced: Indices
+    aim: Aim
 
 
 class Links(NamedTuple):
@@ -70,7 +85,7 @@ class Rules(NamedTuple):
     reported: int  # the checks to compute when describing a model
     thresholds: Array  # by check
     test_intercept: int
-    key_factors: Array  # by number of columns: the ranking key is this times RSS / TSS
+    key_factors: Array  # by number of columns: the ranking key is this times the error / TSS
     rank_by_press: int
     named_order: Indices  # empty for the order of fitted values
     named_values: Array  # the named ordering's values, rising

@@ -34,6 +34,8 @@ class Gram(NamedTuple):
     t_ratios: Array  # by width: the least gain over RSS that is significant
     rss_limits: Array  # by width: the largest RSS that passes the F test
     key_factors: Array
+    aim: Array  # products with the average's fit, if subsets are ranked by it; else empty
+    first_error: float  # then a lower bound on the expected error with no term
 
 
 class Survivors(NamedTuple):
@@ -43,12 +45,13 @@ class Survivors(NamedTuple):
 
 @inlined
 def rss_ceilings(gram: Gram, cutoffs: Cutoffs, size: int, width: int) -> tuple[float, float]:
-    """The largest RSS still of use: with the right signs, and whatever the signs."""
+    """The largest error still of use: with the right signs, and whatever the signs."""
     any_signs = cutoffs.summary_2[0]
     right_signs = max(
         any_signs, cutoffs.passing[0], cutoffs.fallback[0], cutoffs.best_of_size[size]
     )
-    to_rss, limit = (1 + RELATIVE_BAND) / gram.key_factors[width], gram.rss_limits[width]
+    to_rss = (1 + RELATIVE_BAND) / gram.key_factors[width]
+    limit = math.inf if len(gram.aim) else gram.rss_limits[width]
     return min(right_signs * to_rss, limit), min(any_signs * to_rss, limit)
 
 

@@ -10,6 +10,9 @@ pairs then go through two stages, sixteen at a time.
    three multiplications a subset.
 2. For the few that remain, the RSS, VIFs, t tests and signs in double precision.
 
+Under --rank expected, the error is the distance from the average's fit in place of the RSS. Three
+columns can lower it by no more than they explain of that fit, so the same bound serves.
+
 NaN marks what is impossible (exclusive pairs, VIFs past the limit, the upper triangle), and
 spreads down the tree by itself.
 """
@@ -45,6 +48,8 @@ class Stack(NamedTuple):
     slopes: Array
     vifs: Array
     rss: Array
+    aim: Array  # `cross` and `rss` for the average's fit, or else those very arrays
+    error: Array
     pivots: Indices
     levels: Indices  # by position in the prefix: the level that it starts from
     terms: Indices  # the subset being built
@@ -64,6 +69,8 @@ class Stack(NamedTuple):
             np.zeros((depth, depth)),
             np.zeros((depth, depth)),
             np.zeros(depth),
+            aligned((depth, stride)),
+            np.zeros(depth),
             np.zeros(depth, np.int64),
             np.zeros(widest + 1, np.int64),
             np.zeros(widest + 2, np.int64),
@@ -73,9 +80,13 @@ class Stack(NamedTuple):
             aligned((stride,), np.float32),
         )
 
-    def start_from(self, gram: Gram) -> None:
+    def started_from(self, gram: Gram) -> Stack:
         self.schur[0], self.diagonal[0], self.cross[0] = gram.below, gram.diagonal, gram.cross
         self.rss[0] = 1 - DEFLATION
+        if not len(gram.aim):
+            return self._replace(aim=self.cross, error=self.rss)
+        self.aim[0], self.error[0] = gram.aim, gram.first_error
+        return self
 
 
 @kernel
@@ -180,6 +191,15 @@ def _eliminate(gram: Gram, stack: Stack, level: int, column: int) -> None:
         vifs[earlier] = stack.vifs[level, earlier] + old[earlier, column] ** 2 * vif
     stack.slopes[level + 1, level], vifs[level], stack.pivots[level] = slope, vif, column
     row, stride = stack.schur[level][column], len(gram.diagonal)
+    if len(gram.aim):
+        aim = stack.aim[level, column]
+        stack.error[level + 1] = stack.error[level] + slope * (cross - 2 * aim)
+        for j in range(level * stride, level * stride + column, LANES):
+            store(
+                stack.aim,
+                j + stride,
+                load(stack.aim, j) - load(row, j - level * stride) * (vif * aim),
+            )
     for j in range(0, column, LANES):
         at = level * stride + j
         shares = load(row, j) * vif
@@ -199,11 +219,11 @@ def _eliminate(gram: Gram, stack: Stack, level: int, column: int) -> None:
 @helper
 def _build_bound(gram: Gram, stack: Stack, level: int, top: int, ceiling: float) -> bool:
     """Form S - cc'/need up to column `top`; False if the prefix needs next to nothing more."""
-    need = stack.rss[level] - ceiling
-    if not need > max(1e-6 * stack.rss[level], 1e-12):
+    need = stack.error[level] - ceiling
+    if not need > max(1e-6 * stack.error[level], 1e-12):
         return False
     schur, stride = stack.schur[level], len(gram.diagonal)
-    diagonal, cross = stack.diagonal[level], stack.cross[level]
+    diagonal, cross = stack.diagonal[level], stack.aim[level]
     for j in range(0, top + 1, LANES):
         left, scaled = load(diagonal, j), load(cross, j) * (1 / need)
         store(stack.bound_diagonal, j, left * (1 - _SINGLE_DEFLATION) - scaled * load(cross, j))
@@ -252,11 +272,11 @@ def _screen_pairs(
             entries = load(schur[i], j)
             if has_h:
                 entries = entries - stack.regressed[level + 1, level, i] * load(schur[top], j)
-            passing, rss = _test_pairs(gram, stack, level + has_h, i, j, entries, ceilings)
+            passing, errors = _test_pairs(gram, stack, level + has_h, i, j, entries, ceilings)
             for offset in range(LANES if passing else 0):
                 if passing >> offset & 1:
                     stack.terms[size - 2], stack.terms[size - 1] = i, j + offset
-                    key = lane(rss, offset) * gram.key_factors[level + has_h + 2]
+                    key = lane(errors, offset) * gram.key_factors[level + has_h + 2]
                     keep(survivors, found, gram.terms, stack.terms, size, key)
                     found += 1
     return found
@@ -277,7 +297,7 @@ def _test_pairs(
     gram: Gram, stack: Stack, level: int, i: int, j: int, entries: Any,
     ceilings: tuple[float, float],
 ) -> tuple[int, Any]:  # fmt: skip
-    """Stage 2: a bit for each of the sixteen columns from j that may pass with i, and the RSS."""
+    """Stage 2: a bit for each of the sixteen columns from j that may pass with i, and its error."""
     stride = len(gram.diagonal)
     vif_i, cross_i = 1 / stack.diagonal[level, i], stack.cross[level, i]
     slope_i, shares = cross_i * vif_i, entries * vif_i
@@ -286,7 +306,14 @@ def _test_pairs(
     vif_j = 1.0 / left
     slope_j = cross * vif_j
     rss = (stack.rss[level] - slope_i * cross_i) - slope_j * cross
-    alive = (rss <= ceilings[0]) & (left * load(gram.vif_limits, j) >= 1.0)
+    ranked = rss
+    if len(gram.aim):
+        aim_i = stack.aim[level, i]
+        aim_j = load(stack.aim, level * stride + j) - shares * aim_i
+        ranked = (
+            stack.error[level] + slope_i * (cross_i - 2 * aim_i) + slope_j * (cross - 2.0 * aim_j)
+        )
+    alive = (ranked <= ceilings[0]) & (left * load(gram.vif_limits, j) >= 1.0)
 
     total_vif = 0.0  # an upper bound on the sum of the VIFs, which scales every rounding error
     for earlier in range(level):
@@ -294,7 +321,7 @@ def _test_pairs(
     total_vif += (1 + total_vif) * vif_i
     error = (_GAIN_ERROR * (1 + total_vif)) * (vif_j + 1.0)
     least_gain = gram.t_ratios[level + 2] * rss - error
-    any_signs = rss <= ceilings[1]
+    any_signs = ranked <= ceilings[1]
     alive = alive & _is_sound(
         slope_j, vif_j, load(gram.tested, j), load(gram.signs, j), least_gain, error, any_signs
     )
@@ -311,7 +338,7 @@ def _test_pairs(
         slope = stack.slopes[level, earlier] - on_i * slope_i
         vif = stack.vifs[level, earlier] + on_i * on_i * vif_i
         regressed = load(stack.regressed[level, earlier], j) - on_i * shares
-    return true_lanes(alive), rss
+    return true_lanes(alive), ranked
 
 
 @inlined

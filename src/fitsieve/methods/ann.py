@@ -12,7 +12,8 @@ import numpy as np
 from fitsieve.dataset import Dataset
 from fitsieve.errors import InputError
 from fitsieve.method import Method, Outcome, Plan
-from fitsieve.methods.inputs import inner_folds, input_terms, scaled_response
+from fitsieve.methods.inputs import inner_folds, input_terms
+from fitsieve.methods.response import scaled_response
 from fitsieve.models.ann import AnnModel
 from fitsieve.models.inputs import Inputs
 from fitsieve.models.scale import TargetScale

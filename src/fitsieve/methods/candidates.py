@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -10,6 +11,7 @@ import numpy as np
 
 from fitsieve.dataset import Array, Dataset, Mask, is_constant
 from fitsieve.errors import InputError, suggestion
+from fitsieve.methods.forms import Forms
 from fitsieve.study import Study
 from fitsieve.terms import Candidate, Term, design_matrix
 from fitsieve.wording import listed
@@ -26,6 +28,7 @@ _FORMS: dict[str, tuple[str, float]] = {
     "inverse": ("power", -1),
 }
 _PAPER_FORMS = ("square", "sqrt", "log10p1", "inverse1p")
+_OFFSET_LOG = re.compile(r"(?s)log10\((.+?) ?\+ ?(\d+\.?\d*(?:e[+-]?\d+)?)\)")
 _POLES: dict[tuple[str, float], float] = {("inverse1p", 1): -1.0, ("power", -1): 0.0}
 
 
@@ -39,6 +42,7 @@ class Pool:
     candidates: tuple[Candidate, ...]
     exclusive: tuple[frozenset[str], ...] = ()
     notes: tuple[str, ...] = ()
+    among: int = 0  # if the response has narrowed the variables down: how many there were
 
     @property
     def forced(self) -> tuple[int, ...]:
@@ -63,10 +67,21 @@ class Pool:
 
 
 def candidate_pool(data: Dataset, study: Study, response: Array) -> Pool:
-    """`response` is the target on its modelled scale, which only --best-form looks at."""
+    """`response` is the target on its modelled scale, which has a say in each variable's form."""
+    pool = offered_pool(data, study)
+    candidates, notes = pool.candidates, list(pool.notes)
+    if study.has_automatic_forms and candidates:
+        candidates = Forms.of(data, candidates).likeliest(data, response, study.seed)
+    if study.best_form:
+        candidates = _best_forms(data, candidates, response, notes)
+    return replace(pool, candidates=candidates, notes=tuple(notes))
+
+
+def offered_pool(data: Dataset, study: Study) -> Pool:
+    """The pool before the response has had any say."""
     notes: list[str] = []
     grouped = {name: names for names in study.together for name in names}
-    forms = _chosen_forms(study.transforms)
+    forms = _chosen_forms(study.named_forms)
     offered: list[Candidate] = []
     for variable in data.candidates:
         if variable in grouped:
@@ -79,8 +94,6 @@ def candidate_pool(data: Dataset, study: Study, response: Array) -> Pool:
         replace(c, forced=True) for c in named_candidates(data, study.force, "force", offered)
     ]
     pool = _with_forced(Pool(tuple(offered), tuple(map(frozenset, study.exclusive))), forced)
-    if study.best_form:
-        pool = replace(pool, candidates=_best_forms(data, pool.candidates, response, notes))
     return replace(pool, notes=tuple(notes))
 
 
@@ -97,6 +110,7 @@ def named_candidates(
         for candidate in _forms_of(data, variable, list(_FORMS.values()), [])
     }
     known |= {name: c for c in offered if len(c.variables) > 1 for name in (c.name, *c.variables)}
+    known |= {name: c for name in names if name not in known and (c := _offset_log(data, name))}
     for name in names:
         if name not in known:
             raise InputError(
@@ -105,6 +119,15 @@ def named_candidates(
                 setting,
             )
     return list(dict.fromkeys(known[name] for name in names))
+
+
+def _offset_log(data: Dataset, name: str) -> Candidate | None:
+    """The candidate that a name such as 'log10(x + 2)' stands for, if it is one."""
+    parts = _OFFSET_LOG.fullmatch(name)
+    if not parts or parts[1] not in data.names:
+        return None
+    forms = _forms_of(data, parts[1], [("log10plus", float(parts[2]))], [])
+    return next((form for form in forms if form.terms[0].factors[0].form == "log10plus"), None)
 
 
 def _chosen_forms(names: Sequence[str]) -> list[tuple[str, float]]:

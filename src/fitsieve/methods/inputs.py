@@ -5,12 +5,12 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 
-from fitsieve.dataset import Array, Dataset, is_constant
+from fitsieve.dataset import Dataset
 from fitsieve.errors import InputError
 from fitsieve.methods.candidates import Pool, candidate_pool
 from fitsieve.methods.stepwise.paths import Walker
 from fitsieve.models.regression import Regression
-from fitsieve.models.scale import TargetScale, first_scale
+from fitsieve.models.scale import TargetScale
 from fitsieve.study import Study
 from fitsieve.terms import Term
 from fitsieve.validation.folds import Folds, FoldsError, make_folds
@@ -30,16 +30,6 @@ def full_pool(data: Dataset, study: Study, scale: TargetScale) -> Pool:
 
 def input_terms(data: Dataset, study: Study, scale: TargetScale) -> tuple[Term, ...]:
     return tuple(term for c in full_pool(data, study, scale).candidates for term in c.terms)
-
-
-def scaled_response(data: Dataset, study: Study, least_rows: int) -> tuple[TargetScale, Array]:
-    """The target on its modelled scale. With no linear fit, Box-Cox goes by its shape alone."""
-    if len(data) < least_rows:
-        raise InputError(f"It needs at least {least_rows} rows, and there are {len(data)}.")
-    if is_constant(data.y):
-        raise InputError(f"The target {data.target!r} has the same value in every row.", "target")
-    scale = first_scale(data, study.target_transform)
-    return scale, scale.forward(data.y)
 
 
 def inner_folds(data: Dataset, study: Study, count: int) -> Folds:

@@ -12,9 +12,16 @@ import numpy as np
 from fitsieve.dataset import Array, Mask, Rows
 from fitsieve.files import plain
 from fitsieve.models.scale import TargetScale
+from fitsieve.terms import Term
 
 # A model file names its kind, so only these modules are ever imported for one.
-_CLASSES = {"linear": "LinearModel", "gwr": "GwrModel", "gpr": "GprModel", "ann": "AnnModel"}
+_CLASSES = {
+    "linear": "LinearModel",
+    "average": "AverageModel",
+    "gwr": "GwrModel",
+    "gpr": "GprModel",
+    "ann": "AnnModel",
+}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -56,6 +63,15 @@ class Model(ABC):
     @property
     def baseline(self) -> Model | None:
         """The simpler model that this one must beat, if there is one."""
+        return None
+
+    @property
+    def is_bulky(self) -> bool:
+        """Whether a model file should do without a copy for each fold."""
+        return False
+
+    def term_slopes(self, rows: Rows) -> tuple[tuple[Term, ...], Array] | None:
+        """Its terms, and rows by terms: the slope along each, if that has a formula."""
         return None
 
     def far_from_samples(self, rows: Rows) -> Mask:

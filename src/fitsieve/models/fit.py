@@ -159,6 +159,11 @@ class LinearFit:
         return tuple(sieve.check(name, *row) for name in sieve.reported)
 
     @property
+    def failures(self) -> int:
+        """The required checks that it does not pass, one bit for each."""
+        return int(self.findings.failed[0]) & self.regression.sieve.rules.required
+
+    @property
     def failed_checks(self) -> tuple[Check, ...]:
         return tuple(check for check in self.checks if check.required and not check.passed)
 

@@ -16,7 +16,6 @@ import numpy as np
 
 from fitsieve.dataset import Array, Dataset, Rows
 from fitsieve.models.base import Model
-from fitsieve.models.linear import LinearModel
 from fitsieve.wording import listed
 
 if TYPE_CHECKING:
@@ -88,11 +87,11 @@ def importance_of(model: Model, data: Dataset) -> Importance:
 
 
 def sensitivities(model: Model, rows: Rows, variables: Sequence[str]) -> list[Array]:
-    """Each variable's slope on each row: analytic for a linear model, otherwise by differences."""
-    if not isinstance(model, LinearModel):
+    """Each variable's slope on each row: by the model's formula, or else by differences."""
+    if (known := model.term_slopes(rows)) is None:
         return [numerical_sensitivity(model, rows, variable) for variable in variables]
     slopes = {variable: np.zeros(len(rows)) for variable in variables}
-    for term, coefficient in zip(model.terms, model.coefficients, strict=True):
+    for term, coefficient in zip(known[0], known[1].T, strict=True):
         for variable in filter(slopes.__contains__, term.variables):
             slopes[variable] += coefficient * term.derivative(rows, variable)
     return list(slopes.values())

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
-from fitsieve.dataset import Array, Dataset, Indices, is_constant
+from fitsieve.dataset import Array, Dataset, Indices, Mask, is_constant
 from fitsieve.errors import InputError
 from fitsieve.kernels.judge import Subsets, judge
-from fitsieve.kernels.layout import Cutoffs, Design, Findings, Workspace
+from fitsieve.kernels.layout import NO_AIM, Aim, Cutoffs, Design, Findings, Workspace
 from fitsieve.models.scale import TargetScale
 from fitsieve.models.sieve import Sieve
 from fitsieve.study import Study
 from fitsieve.terms import Candidate, Term, design_matrix
 
 _NO_CUTOFFS = Cutoffs(np.empty(0), np.empty(0), np.empty(0), np.empty(0), 0)
+_PARSIMONY = 1 + 1e-6  # for each column, so that of two exact fits the smaller wins
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,25 +48,8 @@ class Regression:
     ) -> Regression:
         """Every term must be defined on every row. A constant one makes its subsets singular."""
         terms = tuple(term for candidate in candidates for term in candidate.terms)
-        widths = np.array([len(candidate.terms) for candidate in candidates], dtype=np.int64)
-        widest = max(1, int(np.sort(widths)[::-1][:most_terms].sum()))
-        columns, means, lengths = standardise(design_matrix(terms, data).T, study.intercept)
-        starts = np.concatenate([[0], np.cumsum(widths)])
-        volumes = np.zeros(len(candidates))
-        for group in np.flatnonzero(widths > 1):
-            block = columns[starts[group] : starts[group + 1]]
-            volumes[group] = np.linalg.slogdet(block @ block.T)[1]
-        design = Design(
-            columns,
-            np.empty(0),
-            int(study.intercept),
-            means / lengths,
-            0.0,
-            starts,
-            volumes,
-            np.array([candidate.sign for candidate in candidates], dtype=np.int64),
-            np.array([candidate.forced for candidate in candidates], dtype=np.int64),
-        )
+        design, means, lengths = design_of(data, candidates, study.intercept)
+        widest = max(1, int(np.sort(np.diff(design.starts))[::-1][:most_terms].sum()))
         sieve = Sieve.for_data(data, study, widest)
         blank = cls(
             data, tuple(candidates), terms, scale, sieve, design, means, lengths, 0, 1, widest
@@ -84,6 +69,25 @@ class Regression:
         design = self.design._replace(response=unit, response_offset=float(mean / length))
         return replace(
             self, data=data, scale=scale, design=design, response_mean=mean, response_length=length
+        )
+
+    def with_aim(self, fitted: Array, slopes: Array, risks: Array, noise: float) -> Regression:
+        """The same regression, with each subset's expected error as its ranking key."""
+        aim = Aim(fitted, slopes, risks, noise, noise + float(risks @ slopes**2))
+        rules = self.sieve.rules._replace(key_factors=_PARSIMONY ** np.arange(self.widest + 1.0))
+        sieve = replace(self.sieve, rules=rules)
+        return replace(self, design=self.design._replace(aim=aim), sieve=sieve)
+
+    def narrowed(self, kept: Indices) -> Regression:
+        """Only these candidates, whose subsets keep their statistics and keys."""
+        is_kept = _columns_kept(self.design, kept)
+        return replace(
+            self,
+            candidates=tuple(self.candidates[place] for place in kept),
+            terms=tuple(compress(self.terms, is_kept)),
+            design=narrowed_design(self.design, kept),
+            means=self.means[is_kept],
+            lengths=self.lengths[is_kept],
         )
 
     def workspace(self) -> Workspace:
@@ -110,6 +114,55 @@ class Regression:
             row, term = np.nonzero(widths > step)
             columns[row, places[row, term] + step] = starts[subsets[row, term]] + step
         return columns
+
+
+def design_of(
+    data: Dataset, candidates: Sequence[Candidate], intercept: bool
+) -> tuple[Design, Array, Array]:
+    """The standardised columns, as yet with no response, and their means and lengths."""
+    terms = [term for candidate in candidates for term in candidate.terms]
+    widths = np.array([len(candidate.terms) for candidate in candidates], dtype=np.int64)
+    columns, means, lengths = standardise(design_matrix(terms, data).T, intercept)
+    starts = np.concatenate([[0], np.cumsum(widths)])
+    volumes = np.zeros(len(candidates))
+    for group in np.flatnonzero(widths > 1):
+        block = columns[starts[group] : starts[group + 1]]
+        volumes[group] = np.linalg.slogdet(block @ block.T)[1]
+    design = Design(
+        columns,
+        np.empty(0),
+        int(intercept),
+        means / lengths,
+        0.0,
+        starts,
+        volumes,
+        np.array([candidate.sign for candidate in candidates], dtype=np.int64),
+        np.array([candidate.forced for candidate in candidates], dtype=np.int64),
+        NO_AIM,
+    )
+    return design, means, lengths
+
+
+def narrowed_design(design: Design, kept: Indices) -> Design:
+    """Only these terms, which must be in rising order."""
+    is_kept, aim = _columns_kept(design, kept), design.aim
+    if len(aim.fitted):
+        aim = aim._replace(slopes=aim.slopes[is_kept], risks=aim.risks[is_kept])
+    return design._replace(
+        columns=design.columns[is_kept],
+        offsets=design.offsets[is_kept],
+        starts=np.concatenate([[0], np.cumsum(np.diff(design.starts)[kept])]),
+        volumes=design.volumes[kept],
+        signs=design.signs[kept],
+        forced=design.forced[kept],
+        aim=aim,
+    )
+
+
+def _columns_kept(design: Design, kept: Indices) -> Mask:
+    is_kept = np.zeros(len(design.signs), bool)
+    is_kept[kept] = True
+    return np.repeat(is_kept, np.diff(design.starts))
 
 
 def as_subsets(subsets: Iterable[Iterable[int]]) -> Subsets:

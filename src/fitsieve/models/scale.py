@@ -65,7 +65,7 @@ class TargetScale:
         return float(self.inverse(residuals).mean() / self.unit)
 
 
-def first_scale(data: Dataset, kind: str | None) -> TargetScale:
+def named_scale(data: Dataset, kind: str | None) -> TargetScale:
     """The named scale, checked against the data. Box-Cox starts from the target's own shape."""
     undefined = data.y < 0 if kind == "sqrt" else data.y <= 0
     if kind and undefined.any():

@@ -56,7 +56,7 @@ class Sieve:
             _thresholds(study),
             int(study.intercept and _tests_intercept(study)),
             _key_factors(study, n, widest),
-            int(study.rank == "press"),
+            int(study.ranking == "press"),
             order,
             order_values,
             _group_ends(study, n),
@@ -130,7 +130,7 @@ def rows_needed(study: Study, required: int, width: int) -> tuple[int, str]:
     """The fewest rows on which a model of `width` columns can be judged, and what sets that."""
     p = width + study.intercept
     needs = [(p + 1, "a fit")]
-    if study.rank == "aicc":
+    if study.ranking == "aicc":
         needs.append((p + 3, "AICc"))
     if required & layout.RESIDUAL_TESTS & ~layout.NORMALITY:
         needs.append((p + 2, "the residual tests"))
@@ -163,11 +163,11 @@ def penalty(rank: str, n: int, parameters: Any) -> Any:
 def _key_factors(study: Study, n: int, widest: int) -> Array:
     """Every ranking is a rising function of RSS (or PRESS) times a factor for the size."""
     parameters = np.arange(widest + 1) + study.intercept
-    if study.rank == "adj-r2":
+    if study.ranking in ("adj-r2", "expected"):  # the latter until the regression has its aim
         return (n - study.intercept) / np.maximum(n - parameters, 1)
-    if study.rank == "press":
+    if study.ranking == "press":
         return np.ones(widest + 1)
-    return np.exp(np.minimum(penalty(study.rank, n, parameters) / n, 600))
+    return np.exp(np.minimum(penalty(study.ranking, n, parameters) / n, 600))
 
 
 def _thresholds(study: Study) -> Array:

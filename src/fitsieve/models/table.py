@@ -108,6 +108,16 @@ class ModelTable:
     def press(self) -> Array:
         return self.regression.response_length**2 * self.findings.press
 
+    @property
+    def has_expected_errors(self) -> bool:
+        return bool(len(self.regression.design.aim.fitted))
+
+    @property
+    def expected_errors(self) -> Array:
+        """Each model's expected RMSE on new rows, as a share of that expected of the mean."""
+        aim = self.regression.design.aim
+        return np.sqrt(self.keys / (aim.floor + aim.fitted @ aim.fitted))
+
     def criterion(self, name: str) -> Array:
         """'aicc' or 'bic', with the constants that R and GWR4 include."""
         n = len(self.regression.data)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from fitsieve.models.fit import LinearFit
 from fitsieve.models.linear import LinearModel
 from fitsieve.report.numbers import fixed, number
 from fitsieve.result import Result
+from fitsieve.terms import Factor, Term
 from fitsieve.wording import counted, listed
 
 _MOST_TERMS_IN_A_SENTENCE = 12
@@ -18,16 +21,20 @@ _CENSORED = (
 
 
 def headline(result: Result) -> list[str]:
-    """What the method found, the model with its checks, its validated error and the luck verdict.
+    """The model, its validated error, the luck verdict, its checks, and what the method found.
 
     `result.warnings` are not among them: whoever shows these shows those too, set apart.
     """
     details, fit = result.outcome.details, result.fit
     lines = [
-        " ".join(details.sentences() if details else ()),
-        " ".join([_model_sentence(result), *(_check_sentences(fit) if fit and fit.terms else ())]),
+        _model_sentence(result),
         *(result.validation.headline if result.model else ()),
+        " ".join(_check_sentences(fit) if fit and fit.terms else ()),
     ]
+    is_the_answer = result.study.command == "compare" or result.model is None
+    lines.insert(
+        0 if is_the_answer else len(lines), " ".join(details.sentences() if details else ())
+    )
     return [line for line in lines if line]
 
 
@@ -43,10 +50,19 @@ def rounded_summands(model: LinearModel) -> list[str]:
         errors = values - [float(f"{value:.{digits}g}") for value in values]
         if np.abs(errors * [1, *model.centres]).sum() <= allowed:
             break
-    names = ["", *(f" × {term.name}" for term in model.terms)]
+    names = ["", *(f" × {_with_rounded_offsets(term, digits).name}" for term in model.terms)]
     parts = list(zip(values, names, strict=True))[model.intercept is None and bool(model.terms) :]
     first, *rest = (f"{'-' if b < 0 else '+'} {number(abs(b), digits)}{name}" for b, name in parts)
     return [first[0].strip("+") + first[2:], *rest]
+
+
+def _with_rounded_offsets(term: Term, digits: int) -> Term:
+    def rounded(factor: Factor) -> Factor:
+        if factor.form != "log10plus":
+            return factor
+        return replace(factor, parameter=float(f"{factor.parameter:.{digits}g}"))
+
+    return Term(tuple(map(rounded, term.factors)))
 
 
 def _model_sentence(result: Result) -> str:
@@ -57,6 +73,8 @@ def _model_sentence(result: Result) -> str:
     if not isinstance(model, LinearModel):
         return f"We modelled {model.describe().rstrip('.')}."
     what = f"is {model.scale.label(model.target)} = {' '.join(rounded_summands(model))}"
+    if not model.terms and model.intercept is not None:
+        return f"The chosen model {what}, the mean of the {counted(rows, 'row')}."
     if len(model.terms) > _MOST_TERMS_IN_A_SENTENCE:
         what = f"has {len(model.terms)} terms"
     kind = "adjusted" if model.intercept is not None else "uncentred adjusted"
@@ -70,15 +88,20 @@ def _check_sentences(fit: LinearFit) -> list[str]:
     if fit.failed_checks:
         names = listed((check.title for check in fit.failed_checks), 16)
         sentences = [
-            f"It does not pass {len(fit.failed_checks)} of {len(required)} checks: {names}."
+            f"The model does not pass {len(fit.failed_checks)} of {len(required)} checks: {names}."
         ]
+        if fit.errors == "HC3":
+            sentences.append("So its standard errors are robust ones (HC3).")
     elif len(required) > 1:
         every = "both" if len(required) == 2 else f"all {len(required)}"
-        sentences = [f"It passes {every} required checks."]
+        sentences = [f"The model passes {every} required checks."]
     else:
-        sentences = [f"It passes the one required check, {check.title}." for check in required]
+        sentences = [
+            f"The model passes the one required check, {check.title}." for check in required
+        ]
     others = [check.title for check in fit.checks if check.verdict == "fail" and not check.required]
     if others:
+        subject = "It" if sentences else "The model"
         count, verb = counted(len(others), "check"), "was" if len(others) == 1 else "were"
-        sentences.append(f"It fails {count} that {verb} not required: {listed(others, 16)}.")
+        sentences.append(f"{subject} fails {count} that {verb} not required: {listed(others, 16)}.")
     return sentences

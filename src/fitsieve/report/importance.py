@@ -9,7 +9,6 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fitsieve.models.importance import Importance
-from fitsieve.models.linear import LinearModel
 from fitsieve.report import plotting
 from fitsieve.report.blocks import Block, Chart, Paragraph, Section, Table
 from fitsieve.report.labels import short
@@ -27,10 +26,9 @@ def sections(result: Result) -> list[Section]:
     importance = result.importance
     if not (result.model and importance and importance.variables):
         return []
-    how = "exact" if isinstance(result.model, LinearModel) else "numerical"
     target = result.model.scale.label(result.data.target)
     meaning = Paragraph(
-        f"An importance ratio is the model's {how} slope along one variable, in standard "
+        f"An importance ratio is the model's slope along one variable, in standard "
         f"deviations of {target} per standard deviation of that variable. Each row has its own. "
         "The root mean square (RMS) ranks the variables, and the percentiles show whether an "
         "effect keeps its sign and size."

@@ -9,8 +9,10 @@ from functools import cache
 from itertools import takewhile
 
 # What a form puts before a variable, the variable, and what it puts after.
-_FACTOR = re.compile(r"((?:sqrt|ln|log10|sin|cos)\(|1/\(1\+|)(.*?)((?:\+1)?\)|\^-?[\d.]+|)")
-_BREAK = re.compile(r"[ _…]|[^ *](?=[(\[])")
+_FACTOR = re.compile(
+    r"((?:sqrt|ln|log10|sin|cos)\(|1/\(1\+|)(.*?)((?:\+1| \+ [\d.e+-]+)?\)|\^-?[\d.]+|)"
+)
+_BREAK = re.compile(r"(?<!\+) (?!\+ )|[_…]|[^ *](?=[(\[])")
 _FEWEST_LETTERS = 5
 
 _Factors = list[tuple[str, ...]]

@@ -17,11 +17,13 @@ from fitsieve.report.blocks import Chart, Table
 from fitsieve.report.labels import short_names
 from fitsieve.report.numbers import fixed, number, p_value
 from fitsieve.report.paragraph import RANKINGS
+from fitsieve.wording import listed
 
 _MOST_MODELS_DRAWN = 50
 _MOST_TERMS_DRAWN = 20
 _FORMATS: dict[str, Callable[[float], str]] = {
     "Adj. R²": fixed,
+    "Expected error": fixed,
     "AICc": partial(fixed, decimals=1),
     "BIC": partial(fixed, decimals=1),
     "PRESS": number,
@@ -46,6 +48,8 @@ def model_table(
     shorter = dict(zip(names, short_names(names, 40), strict=True))
     lists = [[shorter[name] for name in terms] for terms in models.names]
     frame = pd.DataFrame(columns | {"Terms": lists, "Adj. R²": models.r2_adj})
+    if models.has_expected_errors:
+        frame.insert(2, "Expected error", models.expected_errors)
     for heading, values in {
         "AICc": models.criterion("aicc"),
         "BIC": models.criterion("bic"),
@@ -54,8 +58,10 @@ def model_table(
         "Max p": models.p_value("t"),
     }.items():
         frame[heading] = values
+    if models.has_expected_errors:  # with many rows, each may fail many residual tests
+        failed = [listed(map(title_of, names), 2) for names in models.failed_checks]
     if any(failed):
-        unused = {"AICc", "BIC", "PRESS"} - {RANKINGS[models.regression.sieve.study.rank]}
+        unused = {"AICc", "BIC", "PRESS"} - {RANKINGS[models.regression.sieve.study.ranking]}
         frame = frame.drop(columns=[*unused, "Max p"]).assign(Fails=failed)
     terms = [candidate.name for candidate in chosen.candidates] if chosen else None
     marked = [place for place, names in enumerate(models.names) if names == terms]

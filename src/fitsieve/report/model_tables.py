@@ -58,6 +58,8 @@ def model_frame(
         "wrong_signs": np.nan_to_num(models.statistic("signs")).astype(int),
         "failed_checks": [", ".join(failed) for failed in models.failed_checks],
     }
+    if models.has_expected_errors:
+        frame["expected_error"] = models.expected_errors
     for name in names_in(rules.reported & layout.RESIDUAL_TESTS):
         frame[f"{name}_p"] = models.p_value(name)
     intercepts, coefficients = models.estimates
@@ -92,22 +94,28 @@ def own_models(result: Result) -> pd.DataFrame | None:
     return pd.DataFrame(rows)
 
 
-def model_frames(result: Result, place: int = layout.PASSING) -> Iterator[pd.DataFrame]:
-    """The whole of models.csv, or of a search's Summary_2, in blocks with the same columns."""
-    models, details = result.listed_models, search_details(result)
+def model_frames(result: Result) -> Iterator[pd.DataFrame]:
+    """The whole of models.csv, in blocks with the same columns."""
+    models, details = result.ranked_models, search_details(result)
     if (own := own_models(result)) is not None:
         yield own
     elif models is None:
         yield pd.DataFrame({"rank": [], "terms": []})
-    elif details is None:
-        yield model_frame(result, models)
+    elif details and models is details.passing:
+        yield from sieve_frames(result, details, layout.PASSING)
     else:
-        is_whole = place == layout.PASSING and details.listed == len(models)
-        columns = _in_use(models) if is_whole else np.arange(len(models.regression.terms))
-        rank = 1
-        for block in details.blocks(place):
-            yield model_frame(result, block, rank, columns)
-            rank += len(block)
+        yield model_frame(result, models)
+
+
+def sieve_frames(result: Result, details: SearchDetails, place: int) -> Iterator[pd.DataFrame]:
+    """The same for the whole of the passing list, or of Summary_2."""
+    models = details.passing
+    is_whole = place == layout.PASSING and details.listed == len(models)
+    columns = _in_use(models) if is_whole else np.arange(len(models.regression.terms))
+    rank = 1
+    for block in details.blocks(place):
+        yield model_frame(result, block, rank, columns)
+        rank += len(block)
 
 
 def _free(term: str, taken: Container[str]) -> str:

@@ -14,7 +14,17 @@ from fitsieve.result import Result
 from fitsieve.version import __version__
 from fitsieve.wording import counted, listed
 
-RANKINGS = {"adj-r2": "adjusted R²", "aicc": "AICc", "bic": "BIC", "press": "PRESS"}
+RANKINGS = {
+    "expected": "expected error",
+    "adj-r2": "adjusted R²",
+    "aicc": "AICc",
+    "bic": "BIC",
+    "press": "PRESS",
+}
+PRIOR = (
+    "Standardised slopes had normal priors of four strengths, and the number of terms a "
+    "beta-binomial prior."
+)
 _SCALES = {"log10": "base-10 logarithm", "ln": "natural logarithm", "sqrt": "square root"}
 
 
@@ -44,6 +54,13 @@ def _data_sentences(result: Result) -> Iterator[str]:
     if result.model and (kind := result.model.scale.kind):
         form = _SCALES.get(kind, f"Box-Cox transform (λ = {result.model.scale.power:g})")
         yield f"The response was its {form}, and errors are given in the original units."
+    if study.scale_for(data.target) == "auto":
+        yield "The response's scale was chosen by marginal likelihood: none, square root or log10."
+    if study.has_automatic_forms:
+        yield (
+            "Each variable entered as it is or, if its skewness and the marginal likelihood "
+            "favoured that, as log10(x + c)."
+        )
 
 
 def check_rules(sieve: Sieve) -> list[Check]:
@@ -53,7 +70,7 @@ def check_rules(sieve: Sieve) -> list[Check]:
 
 
 def _check_sentences(result: Result) -> Iterator[str]:
-    judged = result.fit or result.outcome.models
+    judged = result.fit if result.fit and result.fit.terms else result.outcome.models
     if judged is None:
         return
     tests: dict[str, list[str]] = {}
@@ -99,8 +116,13 @@ def _validation_sentences(result: Result) -> Iterator[str]:
             "procedure, selection included, run on the training rows alone."
         )
     if luck:
+        what = (
+            "the Bayes factor for any relation was found"
+            if luck.by_evidence
+            else "the procedure was repeated"
+        )
         yield (
-            "To test the result against chance, the procedure was repeated "
+            f"To test the result against chance, {what} "
             f"{counted(len(luck.shuffled), 'time')} on a shuffled response, using {luck.scheme}; "
             "p = (1 + repeats that did as well) / (1 + repeats)."
         )

@@ -70,6 +70,8 @@ def _row(result: Result) -> dict[str, Any]:
 def _verdict(result: Result) -> str | None:
     if result.model is None:
         return "no model"
+    if not result.model.variables:
+        return "no model but the mean"
     if result.fit is None or not any(check.required for check in result.fit.checks):
         return None
     return f"fails {len(result.fit.failed_checks)}" if result.fit.failed_checks else "passes"

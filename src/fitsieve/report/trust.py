@@ -56,7 +56,7 @@ def _blocks(result: Result, calibration: Calibration) -> Iterator[Block]:
             partial(_draw_held_out, held_out, scale),
         )
     if luck := found.luck:
-        yield Chart("luck", _luck_caption(luck), partial(_draw_luck, luck, result.study.rank))
+        yield Chart("luck", _luck_caption(luck), partial(_draw_luck, luck, result.study.ranking))
     if held_out and len(held_out.folds) > 1 and any(row.share < 1 for row in found.stability):
         yield _stability_table(found.stability, len(held_out.folds))
     if found.notes:
@@ -112,6 +112,11 @@ def _stability_table(stability: Sequence[Stability], folds: int) -> Table:
 
 
 def _luck_caption(luck: Luck) -> str:
+    if luck.by_evidence:
+        return (
+            f"The evidence of all models together, against that for {len(luck.shuffled):,} "
+            "shuffled responses, where there is nothing to find."
+        )
     caption = (
         f"The winner against the winners of {counted(len(luck.shuffled), 'run')} on a shuffled "
         "response, where there is nothing to find."

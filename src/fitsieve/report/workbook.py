@@ -51,14 +51,19 @@ def write_workbook(result: Result, path: Path, headline: Sequence[str]) -> None:
 
 def _write_models(book: _Book, result: Result, models: ModelTable) -> None:
     details, shown = search_details(result), slice(most_models(models))
+    file = "models.csv"
+    if details and details.ranking:
+        ranked = model_frame(result, models.take(shown))
+        book.add("Ranked", ranked, len(models), "models.csv has them all")
+        models, file = details.passing, "passing.csv"
     total = details.listed if details else len(models)
     summary = model_frame(result, models.take(shown))
-    book.add("Summary_1", summary, total, "models.csv has them all")
+    book.add("Summary_1", summary, total, f"{file} has them all")
     if details:
         second = model_frame(result, details.summary_2.take(shown))
-        file = "summary_2.csv" if details.has_own_summary_2 else "models.csv"
-        book.add("Summary_2", second, details.summary_2_listed, f"{file} has them all")
-    if not len(models) and result.fit:
+        whole = "summary_2.csv" if details.has_own_summary_2 else file
+        book.add("Summary_2", second, details.summary_2_listed, f"{whole} has them all")
+    if not len(models) and result.fit and result.fit.terms:
         models, total = result.fit.table, 1
         summary = model_frame(result, models)
         book.add("Chosen_not_passing", summary)
@@ -69,7 +74,7 @@ def _write_models(book: _Book, result: Result, models: ModelTable) -> None:
         ("Specific_predictions", result.new_rows),
     ):
         frame = labels.iloc[:0] if rows is None else _predictions(models, labels, rows)
-        remedy = "the coefficients in models.csv give the rest"
+        remedy = f"the coefficients in {file} give the rest"
         book.add(name, frame, 0 if rows is None else total, remedy)
 
 
@@ -130,7 +135,7 @@ class _Book:
             longest = max(map(len, map(str, column.iloc[:200])), default=0)
             return min(max(width, longest + 1), 160 if sheet == "Notes" else 70), None
         kind = "count" if column.dtype.kind == "i" else "any"
-        if sheet.startswith(("Summary", "Chosen")):
+        if sheet.startswith(("Ranked", "Summary", "Chosen")):
             is_fixed = title in ("r2", "r2_adj", "aicc", "bic", "max_vif", "f")
             kind = "p" if title.endswith("_p") else "fixed" if is_fixed else kind
         return width, self._formats[kind]

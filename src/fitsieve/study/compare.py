@@ -9,7 +9,7 @@ from fitsieve.errors import InputError
 from fitsieve.study.fields import Settings, setting
 
 MethodName = Literal[
-    "all", "mean", "mlr", "stepwise", "search", "pcr", "ridge", "lasso", "pls",
+    "all", "mean", "mlr", "stepwise", "search", "average", "pcr", "ridge", "lasso", "pls",
     "vote", "poly", "gwr", "gpr", "ann",
 ]  # fmt: skip
 
@@ -21,7 +21,8 @@ class CompareSettings(Settings):
     """Comparison"""
 
     methods: tuple[MethodName, ...] = setting(
-        (), "The methods to compare (default: mean, mlr, stepwise, search, pcr, gpr and ann)."
+        (),
+        "The methods to compare (default: mean, mlr, stepwise, search, average, pcr, gpr and ann).",
     )
     inputs: Literal["all", "selected", "both"] | None = setting(
         None, "Give the methods that select nothing all candidates (default), a selection, or both."
@@ -37,6 +38,10 @@ class CompareSettings(Settings):
     )
     gpr_starts: int | None = setting(
         None, "Starts of the Gaussian process's optimiser (default: 2 to 10).", least=1, most=1000
+    )
+    gpr_prior: bool | None = setting(
+        None,
+        "Hold the Gaussian process's length scales near likely values (default: yes).",
     )
     ann_nodes: tuple[int, ...] = setting(
         (1, 2, 3, 5, 8), "Sizes of the hidden layer to choose from.", least=1, most=1000

@@ -6,7 +6,7 @@ import csv
 import math
 import numbers
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path
@@ -15,6 +15,10 @@ from typing import Any, Literal, Union, cast, get_args, get_origin, get_type_hin
 
 from fitsieve.errors import InputError, suggestion
 from fitsieve.wording import flag_of
+
+
+class ByTarget(str):
+    """The kind of a setting that takes NAME=VALUE entries, as text, a list or a mapping."""
 
 
 def setting(
@@ -60,6 +64,11 @@ class Setting:
     @property
     def is_list(self) -> bool:
         return get_origin(self.kinds[0]) is tuple
+
+    @property
+    def can_repeat(self) -> bool:
+        """Whether its flag may be given several times."""
+        return self.is_list or ByTarget in self.kinds
 
     @property
     def is_list_of_lists(self) -> bool:
@@ -153,6 +162,13 @@ def _convert(kind: Any, value: Any) -> Any:
         return next((w for w in get_args(kind) if w.lower().replace("_", "-") == spelled), None)
     if kind is bool or isinstance(value, bool):
         return value if kind is type(value) else None
+    if kind is ByTarget:
+        pairs = value.items() if isinstance(value, Mapping) else ()
+        entries = [f"{name}={choice}" for name, choice in pairs] or map(str, _items(value))
+        quoted = (
+            '"' + entry.replace('"', '""') + '"' if "," in entry else entry for entry in entries
+        )
+        return ",".join(quoted)
     if kind is Path:
         return Path(value) if isinstance(value, str | os.PathLike) else None
     if kind is str:

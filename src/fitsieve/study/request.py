@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from fitsieve.errors import InputError, suggestion
+from fitsieve.study.average import AverageSettings
 from fitsieve.study.commands import COMMANDS
 from fitsieve.study.compare import TAKE_EVERY_CANDIDATE, CompareSettings
 from fitsieve.study.fields import setting, settings_of, split_list
@@ -18,11 +19,16 @@ from fitsieve.study.prediction import PredictionSettings
 from fitsieve.study.reading import ReadingSettings
 from fitsieve.study.roles import RoleSettings
 from fitsieve.study.run import RunSettings, SeedSettings
-from fitsieve.study.sieve import CheckSettings, RankSettings
+from fitsieve.study.sieve import CheckSettings, PassingListSettings, RankSettings
 from fitsieve.study.spatial import GwrSettings, SpatialSettings
 from fitsieve.study.stepwise import PcrSettings, StepwiseSettings
 from fitsieve.study.validation import ValidationSettings
 from fitsieve.study.vote import EemSettings, VoteSettings
+
+# The methods whose defaults are the automatic ones, except under --preset paper.
+_CHOOSE_SCALE = ("search", "average")
+_RANK_BY_EXPECTED_ERROR = (*_CHOOSE_SCALE, "stepwise", "pcr", "vote", "gwr")
+_CHOOSE_FORMS = (*_RANK_BY_EXPECTED_ERROR, "gpr")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +39,8 @@ class Study(
     TermSettings,
     CheckSettings,
     RankSettings,
+    PassingListSettings,
+    AverageSettings,
     SpatialSettings,
     GwrSettings,
     StepwiseSettings,
@@ -63,13 +71,48 @@ class Study(
         study = cls(command=command, **{name: known[name].parse(given[name]) for name in given})
         for group in groups:
             group.check(study)
-        if study.target_transform == "boxcox" and not study.intercept:
+        if "boxcox" in study.named_scales().values() and not study.intercept:
             raise InputError(
                 "Box-Cox moves the target's zero, so it needs an intercept. Leave out "
                 "--no-intercept, or choose another --target-transform.",
                 "target_transform",
             )
         return study
+
+    @property
+    def ranking(self) -> str:
+        """--rank, or its default for this method."""
+        return self.rank or ("expected" if self._is_among(_RANK_BY_EXPECTED_ERROR) else "adj-r2")
+
+    @property
+    def named_forms(self) -> tuple[str, ...]:
+        """The forms that --transforms offers beside each raw column."""
+        return tuple(name for name in self.transforms if name not in ("auto", "none"))
+
+    @property
+    def has_automatic_forms(self) -> bool:
+        """Without an intercept, a logarithm would make the model depend on the units."""
+        is_default = not self.transforms and self._is_among(_CHOOSE_FORMS)
+        return self.intercept and (is_default or "auto" in self.transforms)
+
+    def scale_for(self, target: str) -> str | None:
+        """The name of this target's transform, 'auto', or None for no transform."""
+        scales, default = self.named_scales(), "auto" if self._is_among(_CHOOSE_SCALE) else "none"
+        kind = scales.get(target, scales.get("", default))
+        return None if kind == "none" or (kind == "auto" and not self.intercept) else kind
+
+    def _is_among(self, methods: tuple[str, ...]) -> bool:
+        return self.command in methods and self.preset != "paper"
+
+    def check_targets(self, targets: Sequence[str]) -> None:
+        super().check_targets(targets)
+        for target in self.named_scales():
+            if target and target not in targets:
+                raise InputError(
+                    f"--target-transform names {target!r}, which is no target. "
+                    f"{suggestion(target, targets)}",
+                    "target_transform",
+                )
 
     def changed(self) -> dict[str, Any]:
         """The settings that differ from their defaults, apart from those of the run itself."""

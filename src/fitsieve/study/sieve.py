@@ -80,9 +80,28 @@ class RankSettings(Settings):
     """Ranking"""
 
     top: int | Literal["all"] = setting(
-        100, "How many passing models to prove and list.", metavar="N|all", least=1
+        100,
+        "How many models to list; 'all' counts and lists every passing one.",
+        metavar="N|all",
+        least=1,
     )
-    rank: Literal["adj-r2", "aicc", "bic", "press"] = setting("adj-r2", "What makes a model best.")
+    rank: Literal["expected", "adj-r2", "aicc", "bic", "press"] | None = setting(
+        None, "What makes a model best (default: the least expected error on new rows)."
+    )
+    exact: bool = setting(
+        False, "Average and rank every subset, whatever it costs, and so in each fold too."
+    )
     pick: int | None = setting(
         None, "Save and report the listed model of this rank, not the first.", least=1
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PassingListSettings(Settings):
+    """Ranking"""
+
+    sieve_terms: int | None = setting(
+        None,
+        "Most terms on the paper's passing list (default: --max-terms, or as many as stay quick).",
+        least=1,
     )

@@ -42,7 +42,9 @@ def with_room_for_folds(method: Method, plan: Plan, data: Dataset, asked: Study)
         if most < asked.min_terms:
             return plan
         try:
-            smaller = method.plan(data, replace(asked, max_terms=most))
+            smaller = method.plan(
+                data, replace(asked, max_terms=most, sieve_terms=plan.study.sieve_terms)
+            )
         except InputError:
             return plan
         reason = (
@@ -76,8 +78,8 @@ def effort_for(method: Method, plan: Plan, data: Dataset) -> Effort:
     else:
         each = shuffle_work(method, plan, training_rows(data, study))
         affordable = (n for n in SHUFFLE_COUNTS if study.validate or n * each <= BUDGET)
-        why, shuffles = "", study.shuffles or next(affordable, 0)
-    if folds and fold_work > BUDGET and not _asks_for_folds(study):
+        why, shuffles = "", study.shuffles or next(affordable, SHUFFLE_COUNTS[-1] * plan.is_frugal)
+    if folds and fold_work > BUDGET and not (plan.is_frugal or _asks_for_folds(study)):
         full_work = plan.work * len(make_folds(data, study, plan.min_rows))
         why_no_folds = _too_costly(full_work + SHUFFLE_COUNTS[0] * each)
         folds, fold_work = None, 0.0

@@ -42,6 +42,7 @@ class Validation:
     why_no_folds: str = "validation was not run"
     why_no_luck: str = "it was not run"
     picked: int | None = None  # the rank of the reported model, if it is not the automatic one
+    is_mean: bool = False  # the reported model has no variable
     complete: bool = True  # False after a cancel
 
     def for_model(self, model: Model) -> Validation:
@@ -50,7 +51,7 @@ class Validation:
         for name in model.variables if rows else ():
             rows.setdefault(name, Stability(name, 0.0, 0.0, 0.0, True))
         marked = (replace(row, chosen=name in model.variables) for name, row in rows.items())
-        return replace(self, stability=tuple(marked))
+        return replace(self, stability=tuple(marked), is_mean=not model.variables)
 
     @property
     def headline(self) -> tuple[str, ...]:
@@ -95,6 +96,12 @@ class Validation:
         kept = [luck.cycle, luck.forced and f"that with {listed(luck.forced)}"]
         beyond = f" beyond {listed(filter(None, kept))}" if any(kept) else ""
         subject = "What the search added" if luck.forced else "The winner"
+        if self.is_mean and luck.p <= SIGNIFICANCE:
+            return (
+                f"The evidence beats luck ({p}): {tally}. That shows some relation{beyond}, "
+                "though no one equation captures it."
+            )
+        subject = "What the candidates seem to show" if self.is_mean else subject
         if luck.p <= SIGNIFICANCE:
             return (
                 f"{subject} beats luck ({p}): {tally}. That shows some relation{beyond}, "
@@ -170,7 +177,7 @@ class Validation:
 
 def shortfall(rmse: float, of_mean: float) -> str:
     """Words for an error that is not clearly below the mean's, and none for one that is."""
-    if rmse >= of_mean:
+    if rmse >= of_mean * (1 - 1e-9):  # the mean itself may differ from the baseline by rounding
         return "no better than the mean"
     return "barely better than the mean" if rmse > (1 - _LEAST_GAIN) * of_mean else ""
 

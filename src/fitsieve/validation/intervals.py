@@ -44,12 +44,11 @@ class HeldOutErrors:
 
     @classmethod
     def of(cls, held_out: HeldOut, scale: TargetScale, is_automatic: bool) -> HeldOutErrors:
-        with np.errstate(invalid="ignore"):
-            residuals = scale.forward(held_out.observed) - scale.forward(held_out.predicted)
-        usable = np.flatnonzero(np.isfinite(residuals))
-        kept = usable[evenly_spaced(residuals[usable])]
+        residuals = scale.forward(held_out.observed) - held_out.predicted_on(scale)
+        kept = evenly_spaced(residuals)
         used, fold = np.unique(held_out.fold[kept], return_inverse=True)
-        can_stand_in = is_automatic and held_out.folds.tests_every_row
+        is_bulky = any(fit.model and fit.model.is_bulky for fit in held_out.fits)
+        can_stand_in = is_automatic and held_out.folds.tests_every_row and not is_bulky
         folds = tuple(_for_predicting(held_out.fits[k].trained) for k in used if can_stand_in)
         name = "jackknife+" if held_out.folds.kind == "loo" else "CV+"
         return cls(residuals[kept], fold, folds, name)

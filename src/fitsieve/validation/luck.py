@@ -16,8 +16,8 @@ from fitsieve.runtime import Context
 from fitsieve.study import Study
 from fitsieve.terms import Candidate, Term
 from fitsieve.validation.folds import Folds, make_folds
-from fitsieve.validation.journal import Repetition
 from fitsieve.validation.nested import refit, run_folds
+from fitsieve.validation.repetition import Repetition
 from fitsieve.validation.responses import NoSchemeError, Responses
 from fitsieve.validation.structure import linear_terms
 
@@ -39,6 +39,7 @@ class Luck:
     smallest_p: float
     forced: tuple[str, ...] = ()  # terms whose part in the response every shuffle keeps
     cycle: str | None = None  # in words, if every shuffle keeps one too
+    by_evidence: bool = False  # scores are minus log10 of a Bayes factor
     on_held_out: bool = False  # scores are held-out RMSE over that of the mean
 
     @property
@@ -53,7 +54,13 @@ class Luck:
         """An axis label, with the winner's score and the shuffles' as that label has them."""
         if self.on_held_out:
             return "Held-out RMSE as a share of the mean's", self.score, self.shuffled
-        labels = {"adj-r2": "Adjusted R²", "press": "Predicted R² (from PRESS)"}
+        if self.by_evidence:
+            return "Evidence for a relation (log10 Bayes factor)", -self.score, -self.shuffled
+        labels = {
+            "expected": "Expected R² on new rows",
+            "adj-r2": "Adjusted R²",
+            "press": "Predicted R² (from PRESS)",
+        }
         if rank in labels:
             return labels[rank], 1 - self.score, 1 - self.shuffled
         label = f"Share unexplained, penalised by {'AICc' if rank == 'aicc' else 'BIC'}"
@@ -75,7 +82,7 @@ def run_luck_test(
             "the rows come from too few groups, places or times to be shuffled, so p could "
             f"not fall below {min(rarest, 1):.2g}"
         )
-    scorer = _scorer(method, plan, data)
+    scorer = _scorer(method, plan, data, outcome)
     size = int(np.clip(_BATCH_WORK / max(shuffle_work(method, plan, data), 1e-9), 1, _BATCH_MOST))
     batches = [range(start, min(start + size, count)) for start in range(0, count, size)]
     drawn = [batches, responses.scale, responses.kept]
@@ -84,8 +91,10 @@ def run_luck_test(
     )
     scores = repetition.run(partial(_score_batch, scorer, responses), batches, context)
     on_held_out = method.scored_on_held_out
+    own = None if on_held_out else outcome.score
     return Luck(
-        score=scorer([data.y], context.inner())[0] if on_held_out else outcome.score,
+        score=scorer([data.y], context.inner())[0] if own is None else own,
+        by_evidence=outcome.score is None and not on_held_out,
         shuffled=np.nan_to_num(np.concatenate(scores), nan=np.inf, posinf=np.inf),
         scheme=responses.scheme.description,
         smallest_p=max(1 / (count + 1), rarest),
@@ -118,10 +127,11 @@ def _scoring_folds(plan: Plan, data: Dataset) -> Folds:
     return make_folds(data, replace(plan.study, test_from=None), plan.min_rows, most=5)
 
 
-def _scorer(method: Method, plan: Plan, data: Dataset) -> Scorer:
+def _scorer(method: Method, plan: Plan, data: Dataset, outcome: Outcome) -> Scorer:
     if method.scored_on_held_out:
         return partial(_held_out_scores, method, data, plan.study, _scoring_folds(plan, data))
-    return partial(method.shuffled_scores or partial(_fitted_scores, method), data, plan.study)
+    own = method.evidence_scores if outcome.score is None else method.shuffled_scores
+    return partial(own or partial(_fitted_scores, method), data, plan.study)
 
 
 def _score_batch(
@@ -137,7 +147,8 @@ def _fitted_scores(
     for response in responses:
         context.check_cancelled()
         try:
-            scores.append(refit(method, data.with_response(response), study, context).score)
+            score = refit(method, data.with_response(response), study, context).score
+            scores.append(math.inf if score is None else score)
         except InputError:
             scores.append(math.inf)
     return scores

@@ -20,7 +20,7 @@ from fitsieve.runtime import Context
 from fitsieve.study import Study
 from fitsieve.validation.fold_model import FoldModel
 from fitsieve.validation.folds import Fold, Folds
-from fitsieve.validation.journal import Repetition
+from fitsieve.validation.repetition import Repetition
 from fitsieve.validation.scores import Scores, score
 
 BASELINE_MODEL = "linear"  # the name of `Model.baseline` among the rivals
@@ -106,7 +106,19 @@ class HeldOut:
         response = scale.forward(self.data.y)
         means = np.array([response[fold.train].mean() for fold in self.folds])[self.fold]
         observed = response[self.rows]
-        return score(observed, scale.forward(self.predicted)).rmse, score(observed, means).rmse
+        return score(observed, self.predicted_on(scale)).rmse, score(observed, means).rmse
+
+    def predicted_on(self, scale: TargetScale) -> Array:
+        """A fold with another scale may predict a value that this one lacks, such as a negative
+        one. The lowest observation then stands in."""
+        scaled = scale.forward(self.predicted)
+        return np.where(np.isfinite(scaled), scaled, scale.forward(self.data.y).min())
+
+    def is_clearly_beaten_by(self, name: str) -> bool:
+        """Whether a rival's RMSE is lower by 5% or more, and by more than the rows' scatter."""
+        own, other = ((self.observed - h.predicted) ** 2 for h in (self, self.rival(name)))
+        doubt = (own - other).std() / np.sqrt(len(own))
+        return bool(other.mean() <= 0.95**2 * own.mean() and (own - other).mean() > doubt)
 
     def rival(self, name: str) -> HeldOut:
         """One of `Outcome.rivals`, or `Model.baseline`. A fold that lacks it keeps its own."""

@@ -50,7 +50,8 @@ class Analysis(Result):
         """The listed models, as in models.csv."""
         if (own := own_models(self)) is not None:
             return own
-        return pd.DataFrame() if self.models is None else model_frame(self, self.models)
+        models = self.ranked_models
+        return pd.DataFrame() if models is None else model_frame(self, models)
 
     def predict(self, data: Any, **settings: Any) -> pd.DataFrame:
         """Predictions with intervals, for a DataFrame or a file of raw columns."""
@@ -133,6 +134,7 @@ def _command(name: str) -> Callable[..., Any]:
 
 
 search = _command("search")
+average = _command("average")
 stepwise = _command("stepwise")
 pcr = _command("pcr")
 poly = _command("poly")

@@ -11,11 +11,11 @@ from typing import Any
 import pandas as pd
 
 from fitsieve.files import write_json, write_text
-from fitsieve.kernels.layout import SUMMARY_2
+from fitsieve.kernels.layout import PASSING, SUMMARY_2
 from fitsieve.readers import Tables
 from fitsieve.report.csv_files import write_csv
 from fitsieve.report.headline import headline
-from fitsieve.report.model_tables import model_frames, search_details
+from fitsieve.report.model_tables import model_frames, search_details, sieve_frames
 from fitsieve.report.workbook import most_models, write_workbook
 from fitsieve.result import FORMAT_VERSION, Result
 from fitsieve.study import Study
@@ -53,7 +53,9 @@ def _write_result(result: Result, folder: Path) -> dict[str, Any]:
         and search.has_own_summary_2
         and search.summary_2_listed > most_models(search.summary_2)
     ):
-        write_csv(model_frames(result, SUMMARY_2), folder / "summary_2.csv")
+        write_csv(sieve_frames(result, search, SUMMARY_2), folder / "summary_2.csv")
+    if search and search.ranking:
+        write_csv(sieve_frames(result, search, PASSING), folder / "passing.csv")
     write_workbook(result, folder / "models.xlsx", headline(result))
     if result.saved:
         result.saved.write(folder / "model.json")

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from fitsieve.dataset import Array, Dataset
 from fitsieve.errors import InputError
+from fitsieve.kernels.layout import RESIDUAL_TESTS
 from fitsieve.method import Outcome
 from fitsieve.models.fit import LinearFit
-from fitsieve.models.table import ModelTable
 from fitsieve.result import Result
 from fitsieve.study import Study
 from fitsieve.validation.findings import Validation
@@ -21,25 +20,11 @@ from fitsieve.validation.structure import with_ids
 from fitsieve.wording import counted
 
 
-@runtime_checkable
-class _ListsFallbacks(Protocol):
-    @property
-    def fallbacks(self) -> ModelTable:
-        """The models that are listed when none passes."""
-
-
-def pickable(outcome: Outcome) -> ModelTable | None:
-    """The passing models or, if there are none, the best of those that fail."""
-    if not outcome.models and isinstance(outcome.details, _ListsFallbacks):
-        return outcome.details.fallbacks
-    return outcome.models
-
-
 def picked_fit(outcome: Outcome, study: Study, target: str) -> LinearFit | None:
     """The fit that --pick names. It is the outcome's own if that has the same terms."""
     if study.pick is None:
         return outcome.fit
-    models = pickable(outcome)
+    models = outcome.ranked_models
     if models is None or study.pick > len(models):
         raise InputError(
             f"--pick {study.pick} is past the end of the list of "
@@ -47,7 +32,8 @@ def picked_fit(outcome: Outcome, study: Study, target: str) -> LinearFit | None:
             "pick",
         )
     picked = models[study.pick - 1]
-    if outcome.fit and outcome.fit.robust:
+    is_lenient = study.ranking == "expected" and picked.failures & RESIDUAL_TESTS
+    if is_lenient or (outcome.fit and outcome.fit.robust and picked.failures):
         picked = picked.with_robust_errors()
     return outcome.fit if outcome.fit and outcome.fit.terms == picked.terms else picked
 

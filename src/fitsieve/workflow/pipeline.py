@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Protocol, runtime_checkable
@@ -16,14 +16,15 @@ from fitsieve.result import Result
 from fitsieve.runtime import Context
 from fitsieve.study import Study
 from fitsieve.validation.effort import effort_for, training_rows, with_room_for_folds
+from fitsieve.validation.nested import HeldOut
 from fitsieve.validation.run import OwnValidation, validate
 from fitsieve.workflow.picking import picked_fit, with_choice
 
 
 @runtime_checkable
 class _ShowsRivals(Protocol):
-    def validated(self, errors: Mapping[str, float]) -> Details:
-        """The same details, with the held-out RMSE of each of `Outcome.rivals`."""
+    def validated(self, held_out: HeldOut) -> Details:
+        """The same details, with the held-out errors of `Outcome.rivals`."""
 
 
 def plan_for(method: Method, data: Dataset, study: Study) -> Plan:
@@ -60,7 +61,7 @@ def analyse(
     training = data if method.validates_itself else training_rows(data, study)
     if method.warm_up:
         with watching_compiler(context.listener.announce):
-            method.warm_up()
+            method.warm_up(study.ranking)
     with _timing("search", seconds, context):
         outcome = method.fit(training, study, context)
     fit = picked_fit(outcome, study, data.target) if outcome.complete else outcome.fit
@@ -69,9 +70,7 @@ def analyse(
     if isinstance(outcome.details, OwnValidation):
         training = outcome.details.training
     if validation.held_out and isinstance(outcome.details, _ShowsRivals):
-        outcome = replace(
-            outcome, details=outcome.details.validated(validation.held_out.rival_rmse)
-        )
+        outcome = replace(outcome, details=outcome.details.validated(validation.held_out))
     result = Result(
         study=study,
         data=training,

@@ -189,7 +189,8 @@ def _confirm_length(prepared: Prepared, threads: int, listener: Listener) -> Non
     smaller = ["fewer --candidates"]
     if plan.study.max_terms and plan.study.max_terms > 1:
         smaller.insert(0, f"a --max-terms below {plan.study.max_terms}")
-    smaller += ["--best-form"] * bool(study.transforms and not study.best_form)
+    smaller += ["--best-form"] * bool(study.named_forms and not study.best_form)
+    smaller += ["no --exact"] * study.exact
     smaller += ["--top 100"] * (study.top == "all") + ["--no-validate"] * bool(study.validate)
     raise InputError(
         f"This run would take {duration(seconds)} on {threads} threads. Add --yes to go ahead, "

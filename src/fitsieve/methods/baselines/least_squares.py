@@ -7,12 +7,13 @@ from dataclasses import replace
 from fitsieve.dataset import Dataset
 from fitsieve.errors import InputError
 from fitsieve.method import Outcome, Plan
+from fitsieve.methods.equation import mean_fit
 from fitsieve.methods.inputs import full_pool, input_terms
-from fitsieve.methods.response import on_target_scale
+from fitsieve.methods.response import first_scale, on_target_scale
 from fitsieve.methods.stepwise.paths import Walker
-from fitsieve.models.fit import LinearFit, fit_linear
+from fitsieve.models.fit import LinearFit
 from fitsieve.models.regression import Regression
-from fitsieve.models.scale import TargetScale, first_scale
+from fitsieve.models.scale import TargetScale
 from fitsieve.runtime import Context
 from fitsieve.study import Study
 from fitsieve.wording import listed
@@ -24,12 +25,11 @@ def plan_mean(data: Dataset, study: Study) -> Plan:
 
 def fit_mean(data: Dataset, study: Study, context: Context) -> Outcome:
     """The plain mean in the target's own units, whatever scale the other methods work on."""
-    plain = replace(data, detection_limit=None, coords=None, time=None)
-    return Outcome(model=fit_linear(plain, study, (), TargetScale()).model)
+    return Outcome(model=mean_fit(replace(data, coords=None, time=None), study).model)
 
 
 def plan_mlr(data: Dataset, study: Study) -> Plan:
-    width = len(input_terms(data, study, first_scale(data, study.target_transform)))
+    width = len(input_terms(data, study, first_scale(data, study)))
     needed = width + study.intercept + 1
     if len(data) < needed:
         raise InputError(

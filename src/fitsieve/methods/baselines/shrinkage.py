@@ -11,7 +11,8 @@ import numpy as np
 
 from fitsieve.dataset import Array, Dataset
 from fitsieve.method import Outcome, Plan
-from fitsieve.methods.inputs import full_pool, inner_folds, input_terms, scaled_response
+from fitsieve.methods.inputs import full_pool, inner_folds, input_terms
+from fitsieve.methods.response import scaled_response
 from fitsieve.models.inputs import Inputs
 from fitsieve.models.linear import LinearModel
 from fitsieve.runtime import Context

@@ -85,7 +85,11 @@ def _trials(
     name = entrant.name
     try:
         yield (trial := run_trial(entrant, data, lineup.training, lineup.folds, context))
-        may_refit = study.box_cox_refit and study.intercept and not study.target_transform
+        may_refit = (
+            study.box_cox_refit
+            and study.intercept
+            and not entrant.plan.study.scale_for(data.target)
+        )
         fails = any(check.verdict == "fail" for check in trial.checks)
         if may_refit and fails and entrant.method.name in _REFITTED:
             name += "-boxcox"

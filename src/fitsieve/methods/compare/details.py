@@ -152,7 +152,7 @@ class CompareDetails:
         """In the target's own units, a few large values may decide the whole comparison."""
         models = (trial.outcome.model for trial in self.trials)
         scale = next((model.scale for model in models if model and model.scale.kind), None)
-        if not (scale and self.study.target_transform):
+        if not (scale and self.study.named_scales() and scale.kind):
             return []
         errors = {trial.name: trial.held_out.scaled_rmse(scale) for trial in self.trials}
         best = min(errors, key=lambda name: np.nan_to_num(errors[name][0], nan=np.inf))

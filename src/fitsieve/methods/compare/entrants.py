@@ -18,7 +18,7 @@ from fitsieve.validation.effort import training_rows
 from fitsieve.validation.folds import Folds, make_folds
 from fitsieve.validation.luck import shuffle_work
 
-_DEFAULT = ("mean", "mlr", "stepwise", "search", "pcr", "gpr", "ann")
+_DEFAULT = ("mean", "mlr", "stepwise", "search", "average", "pcr", "gpr", "ann")
 _PAPER = ("mlr", "stepwise", "ann", "gpr")
 _EVERY = get_args(MethodName)[1:]
 _SHARED_SETTINGS = ("force", "exclusive", "together", "target_transform", "checks")
@@ -174,7 +174,7 @@ class _Selection:
         if not variables:
             selector = method_named(study.selector)
             found = selector.fit(data, replace(study, command=selector.name), context)
-            if found.model is None or not found.complete:
+            if found.model is None or not (found.complete and found.model.variables):
                 return Outcome(model=None, complete=found.complete)
             variables = found.model.variables
         narrowed = replace(data, candidates=tuple(c for c in data.candidates if c in variables))

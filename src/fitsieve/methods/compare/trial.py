@@ -24,7 +24,7 @@ from fitsieve.validation.scores import Scores, score
 
 ASSUMPTIONS = ("breusch_pagan", "shapiro_wilk", "durbin_watson")
 # Whatever is not named is one straight-line equation, which ranks at 1.
-_INTRICACY = {"mean": 0, "poly": 2, "gwr": 3, "gpr": 4, "ann": 5}
+_INTRICACY = {"mean": 0, "poly": 2, "gwr": 3, "average": 4, "gpr": 5, "ann": 6}
 
 
 @dataclass(frozen=True, eq=False)

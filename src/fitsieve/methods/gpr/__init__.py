@@ -11,7 +11,8 @@ from fitsieve.dataset import Dataset
 from fitsieve.errors import InputError
 from fitsieve.method import Method, Outcome, Plan
 from fitsieve.methods.gpr.likelihood import maximise
-from fitsieve.methods.inputs import input_terms, scaled_response
+from fitsieve.methods.inputs import input_terms
+from fitsieve.methods.response import scaled_response
 from fitsieve.models.gpr import GprModel
 from fitsieve.models.inputs import Inputs
 from fitsieve.runtime import Context
@@ -41,7 +42,10 @@ def plan(data: Dataset, study: Study) -> Plan:
             "Use --inputs selected, or name fewer with --candidates."
         )
     # The fewer the rows, the more peaks the likelihood has, and the less a start costs.
-    starts = study.gpr_starts or (10 if rows <= 100 else 4 if rows <= 1000 else 2)
+    # A prior smooths most of them away.
+    starts = study.gpr_starts or (
+        2 if _has_prior(study) or rows > 1000 else 10 if rows <= 100 else 4
+    )
     evaluation = 1e-4 + rows**2 * (1e-8 + 6e-10 * width + 3e-11 * rows)
     work = starts * min(200, 20 + 3 * width) * evaluation
     return Plan(study=replace(study, gpr_starts=starts), work=work, min_rows=LEAST_ROWS)
@@ -52,7 +56,9 @@ def fit(data: Dataset, study: Study, context: Context) -> Outcome:
     inputs = Inputs.learn(input_terms(data, study, scale), data)
     points, spread = np.ascontiguousarray(inputs.of(data)), float(response.std())
     standard = (response - response.mean()) / spread
-    found = maximise(points, standard, study.gpr_starts or 1, study.seed, context)
+    found = maximise(
+        points, standard, study.gpr_starts or 1, study.seed, context, _has_prior(study)
+    )
     model = GprModel(
         target=data.target,
         scale=scale,
@@ -65,6 +71,10 @@ def fit(data: Dataset, study: Study, context: Context) -> Outcome:
     )
     notes = () if found.noise_variance > _NO_NOISE else (_INTERPOLATES,)
     return Outcome(model=model, notes=notes, exact=False)
+
+
+def _has_prior(study: Study) -> bool:
+    return study.preset != "paper" if study.gpr_prior is None else study.gpr_prior
 
 
 METHOD = Method(name="gpr", plan=plan, fit=fit, scored_on_held_out=True)

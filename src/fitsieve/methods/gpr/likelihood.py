@@ -21,6 +21,7 @@ from fitsieve.runtime import Context
 
 _LENGTH_BOUNDS = math.log(1e-3), math.log(1e5)  # in standard deviations of the input
 _NOISE_BOUNDS = math.log(1e-9), math.log(1e6)  # noise variance over signal variance
+_LIKELY_LENGTH, _LENGTH_SPREAD, _LIKELY_NOISE, _NOISE_SPREAD = 1.5, 0.8, 0.3, 2.0
 _PANEL = 64  # columns of the kernel that are computed at once
 _DRAWS_PER_START = 4
 _MOST_ITERATIONS = 200
@@ -94,23 +95,43 @@ class Likelihood:
         return volume + (math.log(2 * math.pi * signal_variance) + 1) / 2, signal_variance, weights
 
 
-def maximise(points: Array, response: Array, starts: int, seed: int, context: Context) -> Optimum:
-    """`points` are standardised and `response` is centred."""
+def maximise(
+    points: Array,
+    response: Array,
+    starts: int,
+    seed: int,
+    context: Context,
+    has_prior: bool = False,
+) -> Optimum:
+    """`points` are standardised and `response` is centred.
 
-    def climb(openings: Array) -> Optimum:
+    With a length scale for each input, few rows are fitted too well. The prior is normal on the
+    logs, around a smooth surface.
+    """
+    width = points.shape[1]
+    likely = np.log([*[_LIKELY_LENGTH * math.sqrt(width)] * width, _LIKELY_NOISE])
+    stiffness = has_prior / len(points) / np.array([*[_LENGTH_SPREAD] * width, _NOISE_SPREAD]) ** 2
+
+    def climb(openings: Array) -> tuple[float, Optimum]:
         likelihood = Likelihood(points, response, context)
+
+        def cost_and_gradient(parameters: Array) -> tuple[float, Array]:
+            cost, gradient = likelihood.cost_and_gradient(parameters)
+            pull = stiffness * (parameters - likely)
+            return cost + float(pull @ (parameters - likely)) / 2, gradient + pull
+
         found = minimize(
-            likelihood.cost_and_gradient,
+            cost_and_gradient,
             min(openings, key=likelihood.cost) if len(openings) > 1 else openings[0],
             jac=True,
             method="L-BFGS-B",
             bounds=[_LENGTH_BOUNDS] * points.shape[1] + [_NOISE_BOUNDS],
             options={"maxiter": _MOST_ITERATIONS, "maxcor": 30, "gtol": 1e-7},
         )
-        return likelihood.optimum_at(found.x)
+        return found.fun, likelihood.optimum_at(found.x)
 
     optima = context.map(climb, _openings(points.shape[1], starts, seed))
-    return max(optima, key=lambda optimum: optimum.log_likelihood)
+    return min(optima, key=lambda found: found[0])[1]
 
 
 def _openings(width: int, starts: int, seed: int) -> list[Array]:

@@ -13,9 +13,10 @@ from fitsieve.method import Method, Outcome, Plan
 from fitsieve.methods import method_named
 from fitsieve.methods.candidates import named_candidates
 from fitsieve.methods.gwr.details import GwrDetails
+from fitsieve.methods.response import first_scale
 from fitsieve.models.fit import LinearFit, fit_linear
 from fitsieve.models.gwr import GwrModel
-from fitsieve.models.scale import box_cox, first_scale
+from fitsieve.models.scale import box_cox
 from fitsieve.runtime import Context
 from fitsieve.spatial.bandwidth import search_bandwidth
 from fitsieve.spatial.distances import as_points, coordinates, distinct, sites_named
@@ -52,7 +53,8 @@ def plan(data: Dataset, study: Study) -> Plan:
     work = 0.003 + passes * n**2 * (20 + p * (p + 3) / 2) * _SECONDS_PER_PRODUCT
     min_rows = max(choice.min_rows, p + _SPARE_ROWS)
     whole_work = (choice.whole_work or choice.work) + work
-    return replace(choice, work=choice.work + work, whole_work=whole_work, min_rows=min_rows)
+    work += choice.work
+    return replace(choice, work=work, whole_work=whole_work, min_rows=min_rows, is_frugal=False)
 
 
 def _check_request(data: Dataset, study: Study) -> None:
@@ -86,8 +88,11 @@ def fit(data: Dataset, study: Study, context: Context) -> Outcome:
         choice = method_named("search").fit(data, replace(study, top=1), context)
     if not choice.complete:
         raise CancelledError
-    if choice.fit is None:
-        return Outcome(model=None, warnings=("The search found no model to fit locally.",))
+    if choice.fit is None or not (choice.fit.terms or study.terms):
+        return Outcome(
+            model=None,
+            warnings=("The search found no model to fit locally. Name one with --terms.",),
+        )
     model, search = _global_model(choice.fit, study), None
     if study.bandwidth is None:
         search = search_bandwidth(model.local, study.bandwidth_by, context)
@@ -135,8 +140,8 @@ def _named_fit(data: Dataset, study: Study, is_fold: bool = False) -> LinearFit:
     candidates = named_candidates(data, (*study.force, *study.terms), "terms")
     if is_fold:
         candidates = [c for c in candidates if not is_constant(design_matrix(c.terms, data)).any()]
-    scale = first_scale(data, study.target_transform)
-    if study.target_transform == "boxcox":
+    scale = first_scale(data, study)
+    if scale.kind == "boxcox":
         scale = box_cox(data.y, design_matrix([t for c in candidates for t in c.terms], data))
     return fit_linear(data, study, candidates, scale)
 

@@ -4,26 +4,30 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cache
+from itertools import compress
 
 from fitsieve.dataset import Dataset
 from fitsieve.errors import InputError
 from fitsieve.method import Method, Outcome, Plan
 from fitsieve.methods.candidates import Pool
+from fitsieve.methods.evidence_scores import evidence_scores
 from fitsieve.methods.inputs import full_pool
 from fitsieve.methods.pcr.components import Components
 from fitsieve.methods.pcr.details import PcrDetails
-from fitsieve.methods.response import on_target_scale
+from fitsieve.methods.response import first_scale, on_target_scale
 from fitsieve.methods.stepwise.details import SelectionDetails
 from fitsieve.methods.stepwise.planning import plan_selection
 from fitsieve.methods.stepwise.selection import select
 from fitsieve.models.base import Model
 from fitsieve.models.importance import importance_of
 from fitsieve.models.linear import LinearModel
-from fitsieve.models.scale import first_scale
+from fitsieve.models.regression import standardise
 from fitsieve.runtime import Context
 from fitsieve.study import Study
-from fitsieve.terms import Candidate, Term
-from fitsieve.wording import counted
+from fitsieve.terms import Candidate, Term, design_matrix
+from fitsieve.wording import counted, listed
+
+_SPIKE_SHARE, _FEWEST_FOR_SPIKES = 0.6, 15
 
 
 def plan(data: Dataset, study: Study) -> Plan:
@@ -77,19 +81,31 @@ def fit(data: Dataset, study: Study, context: Context) -> Outcome:
 
 def _decompose(data: Dataset, study: Study) -> tuple[Components, Pool]:
     """Forced terms stay as they are, beside the components of the others."""
-    pool = full_pool(data, study, first_scale(data, study.target_transform))
+    pool = full_pool(data, study, first_scale(data, study))
     terms = [term for c in pool.candidates if not c.forced for term in c.terms]
     if not terms:
         raise InputError("Every candidate is forced, so there is nothing to decompose.", "force")
+    notes = pool.notes
+    if study.has_automatic_forms and (spikes := _spikes(data, terms)):
+        terms = [term for term in terms if term not in spikes]
+        names = listed(term.name for term in spikes)
+        notes += (f"Left out of the components, as one row holds most of their variance: {names}.",)
     components = Components.learn(terms, data, study.intercept)
     names = components.names[: study.components or max(1, len(data) // 2)]
     forced = (candidate for candidate in pool.candidates if candidate.forced)
     scores = (Candidate.of(Term.of(name)) for name in names)
-    return components, Pool((*forced, *scores), notes=pool.notes)
+    return components, Pool((*forced, *scores), notes=notes)
+
+
+def _spikes(data: Dataset, terms: list[Term]) -> list[Term]:
+    """Standardising such a column magnifies it, so one larger value would ruin a prediction."""
+    columns = standardise(design_matrix(terms, data).T, True)[0]
+    spikes = list(compress(terms, (columns**2).max(axis=1) > _SPIKE_SHARE))
+    return spikes if len(spikes) < len(terms) and len(data) >= _FEWEST_FOR_SPIKES else []
 
 
 def _is_nested(study: Study, pool: Pool) -> bool:
-    return not pool.forced and study.rank != "press"
+    return not pool.forced and study.ranking != "press"
 
 
-METHOD = Method(name="pcr", plan=plan, fit=fit)
+METHOD = Method(name="pcr", plan=plan, fit=fit, evidence_scores=evidence_scores)

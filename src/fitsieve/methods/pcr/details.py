@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -14,6 +13,7 @@ from fitsieve.methods.pcr.components import Components, varimax
 from fitsieve.methods.stepwise.details import SelectionDetails
 from fitsieve.models.fit import LinearFit
 from fitsieve.models.linear import LinearModel
+from fitsieve.validation.nested import HeldOut
 from fitsieve.wording import counted
 
 if TYPE_CHECKING:
@@ -29,8 +29,8 @@ class PcrDetails:
     offered: int
     ranked: tuple[LinearFit, ...]  # the different models, best first
 
-    def validated(self, errors: Mapping[str, float]) -> Self:
-        return replace(self, selection=self.selection.validated(errors))
+    def validated(self, held_out: HeldOut) -> Self:
+        return replace(self, selection=self.selection.validated(held_out))
 
     @property
     def variables(self) -> list[str]:

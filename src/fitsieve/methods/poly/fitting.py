@@ -43,7 +43,7 @@ def shuffled_scores(
     def score(y: Array) -> float:
         fit_data = problem.fit_data.with_response(y[problem.split.fit])
         try:
-            return on_target_scale(fit_data, study, partial(fit_on, y)).score
+            return on_target_scale(fit_data, study, partial(fit_on, y)).score or 0.0
         except InputError:
             return math.inf
 

@@ -13,7 +13,7 @@ from fitsieve.methods.poly.groups import whole
 from fitsieve.methods.poly.notation import parse_term
 from fitsieve.methods.poly.screen import KEPT_TERMS
 from fitsieve.methods.poly.split import Split
-from fitsieve.models.scale import first_scale
+from fitsieve.methods.response import first_scale
 from fitsieve.models.sieve import required_checks, smallest_gq_group
 from fitsieve.study import Study
 from fitsieve.wording import counted, duration, flag_of, listed
@@ -31,7 +31,7 @@ _QUICK_SWEEP = 0.03  # nominal seconds; the default number of factors keeps a sw
 def plan(data: Dataset, study: Study) -> Plan:
     given = study
     _check_names(data, study)
-    first_scale(data, study.target_transform)
+    first_scale(data, study)
     required_checks(data, study)
     study = _with_ranges(data, _with_rule(study))
     split = Split.of(data, study)
@@ -46,10 +46,12 @@ def plan(data: Dataset, study: Study) -> Plan:
     work, work_on_noise = _work(grammar, study, len(fit_data))
     _check_count(grammar, work)
     share = len(fit_data) / len(data)
+    is_quick = grammar.max_factors <= 1 or _sweep(grammar.count, len(fit_data)) <= _QUICK_SWEEP
     return Plan(
         study=study,
         work=work,
         shuffle_work=work_on_noise,
+        is_frugal=is_quick and study.preset != "paper",
         min_rows=max(
             math.ceil(max(FEWEST_FIT_ROWS, len(forced) + 3) / share),
             math.ceil(FEWEST_CROSS_ROWS * len(data) / len(split.cross)) if len(split.cross) else 0,

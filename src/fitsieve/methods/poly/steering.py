@@ -18,10 +18,10 @@ from fitsieve.methods.poly.problem import Problem, Terms
 from fitsieve.methods.poly.rules import EXACT_FIT, SHORTLIST, Step, without
 from fitsieve.methods.poly.split import Split
 from fitsieve.methods.poly.walk import Walk, rule_for, walk
+from fitsieve.methods.response import first_scale
 from fitsieve.models.fit import LinearFit
 from fitsieve.models.importance import importance_of
 from fitsieve.models.linear import LinearModel
-from fitsieve.models.scale import first_scale
 from fitsieve.runtime import Context
 from fitsieve.study import Study
 from fitsieve.terms import Term
@@ -43,7 +43,7 @@ class PolyBuilder:
     def __init__(self, data: Dataset, study: Study, context: Context | None = None) -> None:
         self.data, self.study = data, plan(data, study).study
         fit_data = data.take(Split.of(data, self.study).fit)
-        scale = first_scale(fit_data, study.target_transform)
+        scale = first_scale(fit_data, study)
         self._problem = Problem(data, self.study, scale, context or Context())
         self._rule = rule_for(self._problem)
         self._steps = [Step(self._problem.forced, "the start")]

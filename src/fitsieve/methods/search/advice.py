@@ -18,19 +18,19 @@ def advice_for(fallbacks: ModelTable, summary_2: ModelTable) -> tuple[str, ...]:
             advice.append("Some models fail on their signs: see Summary_2, and review --signs.")
         if study.min_terms > 1:
             advice.append("Allow smaller models, with --min-terms 1.")
-        if not study.transforms:
+        if not study.named_forms:
             advice.append("The relation may be curved: try --transforms paper.")
         return (*advice, "These candidates may not explain the target: look for others.")
 
     failed = int(fallbacks.findings.failed[0]) & regression.sieve.rules.required
     if failed & (layout.NORMALITY | layout.VARIANCE):
-        if study.target_transform is None and data.y.min() >= 0:
+        if regression.scale.kind is None and data.y.min() >= 0:
             kind = "log10" if data.y.min() > 0 else "sqrt"
             advice.append(f"Skewed or fanning residuals often yield to --target-transform {kind}.")
-        elif study.target_transform not in (None, "boxcox") and data.y.min() > 0:
+        elif regression.scale.kind not in (None, "boxcox") and data.y.min() > 0:
             advice.append("Let the data choose the scale, with --target-transform boxcox.")
         advice.append("Look at the influential rows in the report for errors in the data.")
-    if failed & layout.bits(layout.HARVEY_COLLIER) and not study.transforms:
+    if failed & layout.bits(layout.HARVEY_COLLIER) and not study.named_forms:
         advice.append("The residuals are curved: try --transforms paper.")
     if failed & layout.bits(layout.MORAN):
         advice.append("Nearby residuals are alike: add a regional variable, or try fitsieve gwr.")

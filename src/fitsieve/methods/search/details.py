@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -15,9 +15,11 @@ from fitsieve.engine.space import Space
 from fitsieve.engine.tally import subsets_of
 from fitsieve.kernels.layout import PASSING, SIGNIFICANCE, SUMMARY_2
 from fitsieve.methods.search.advice import advice_for
+from fitsieve.methods.search.ranking import Ranking
 from fitsieve.models.regression import as_subsets
 from fitsieve.models.table import ModelTable
 from fitsieve.runtime import Context
+from fitsieve.validation.nested import HeldOut
 from fitsieve.wording import counted, share
 
 if TYPE_CHECKING:
@@ -44,6 +46,14 @@ class SearchDetails:
     share_done: float
     seed: int
     threads: int
+    ranking: Ranking | None = None  # under --rank expected, where the sieve does not decide
+
+    def validated(self, held_out: HeldOut) -> Self:
+        if self.ranking is None:
+            return self
+        errors = held_out.rival_rmse
+        better = tuple(filter(held_out.is_clearly_beaten_by, errors))
+        return replace(self, ranking=replace(self.ranking, errors=errors, clearly_better=better))
 
     @cached_property
     def census(self) -> Census:
@@ -84,7 +94,9 @@ class SearchDetails:
 
     @property
     def advice(self) -> tuple[str, ...]:
-        """What to try next; empty if a model passes."""
+        """What to try next; empty if a model passes, or if none has to."""
+        if self.ranking and (self.ranking.chosen or len(self.ranking.models)):
+            return ()
         if len(self.passing) or self.share_done < 1:
             return ()
         return advice_for(self.fallbacks, self.summary_2)
@@ -118,6 +130,9 @@ class SearchDetails:
                 )
 
     def sentences(self) -> list[str]:
+        return list(self.ranking.sentences()) if self.ranking else self._of_sieve()
+
+    def _of_sieve(self) -> list[str]:
         models, shown = counted(self.space.total, "model"), len(self.passing)
         if self.share_done < 1:
             return [f"The search covered {share(self.share_done)} of the {models}."]
@@ -151,4 +166,4 @@ class SearchDetails:
                 for record, failed in zip(misses.records(), misses.failed_checks, strict=True)
             ],
             "advice": self.advice,
-        }
+        } | (self.ranking.to_json() if self.ranking else {})

@@ -1,8 +1,7 @@
-"""Running the search, and turning what it found into an outcome."""
+"""The search: the equation of least expected error, with the paper's sieve beside it."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -10,29 +9,28 @@ from functools import cache
 import numpy as np
 
 from fitsieve.dataset import Array, Dataset
-from fitsieve.engine.problem import Problem
-from fitsieve.engine.schedule import Found, run_search
-from fitsieve.engine.tally import Tally, Wanted, best_of_each_size, on_list, subsets_of
-from fitsieve.kernels import layout
-from fitsieve.kernels.layout import FALLBACK, PASSING, SUMMARY_2
+from fitsieve.engine.ranking import Ranked
+from fitsieve.kernels.judge import Subsets
 from fitsieve.method import Outcome
+from fitsieve.methods.average.blend import bent, straight_model
 from fitsieve.methods.candidates import Pool, candidate_pool
+from fitsieve.methods.equation import CONTENDERS, NOTHING_SUPPORTED, Aimed, choose
+from fitsieve.methods.linear_average import averaged_terms
 from fitsieve.methods.response import on_target_scale
-from fitsieve.methods.search.advice import advice_for
+from fitsieve.methods.search import sieving
 from fitsieve.methods.search.details import SearchDetails
-from fitsieve.methods.search.planning import MOST_LISTED, space_of
+from fitsieve.methods.search.planning import RIVAL_ANCHORS, space_of
+from fitsieve.methods.search.ranking import AVERAGE, Ranking, size_name
+from fitsieve.models.base import Model
 from fitsieve.models.fit import LinearFit
-from fitsieve.models.regression import Regression
+from fitsieve.models.regression import Regression, as_subsets
 from fitsieve.models.scale import TargetScale
 from fitsieve.models.table import ModelTable
 from fitsieve.runtime import Context
 from fitsieve.study import Study
-from fitsieve.wording import listed, share
 
-_RESUMED = "The search resumed from a checkpoint, so its time leaves out the earlier part."
-_WIDE_GAP = 0.2  # in adjusted R²
-_FALLBACKS = 10  # enough to show as near misses
-_SUMMARY_2_IN_MEMORY = 20_000
+_USUAL_TOP = 100
+_STOPPED = "Incomplete: the ranking was stopped, so better models may exist. Run it again."
 
 
 def fit(data: Dataset, study: Study, context: Context) -> Outcome:
@@ -47,181 +45,121 @@ def search_pool(
     data: Dataset, study: Study, pool: Pool, scale: TargetScale, context: Context
 ) -> Outcome:
     """Search these candidates on this scale."""
-    if not (prepared := _prepare(data, study, pool, scale, context.brief)):
+    if study.ranking != "expected":
+        return sieving.sieve_pool(data, study, pool, scale, context)
+    space = space_of(pool, study)
+    if not space.sizes:
         return Outcome(model=None)
-    regression, problem = prepared
-    found = run_search(problem, context)
+    regression = Regression.prepare(data, study, pool.candidates, scale, space.sizes[-1])
+    aimed = Aimed.of(regression, study, pool, context)
+    top = _USUAL_TOP if study.top == "all" else study.top
+    ranked = aimed.rank(
+        space, CONTENDERS if context.brief else max(top, CONTENDERS), study, context
+    )
     if context.brief:
         context.check_cancelled()
-    winner, passes = _winner(found.best)
-    chosen = None
-    if len(winner):
-        chosen = LinearFit.of(regression, subsets_of(winner)[0, : winner["size"][0]])
-        chosen = chosen if passes else chosen.with_robust_errors()
-    outcome = Outcome(model=chosen.model if chosen else None, score=_score(winner), fit=chosen)
+    contenders = (_fit_of(aimed, subset) for subset in ranked.best[:CONTENDERS])
+    chosen = choose(aimed.regression, study, contenders)
+    outcome = Outcome(
+        model=chosen.model if chosen else None,
+        score=None,
+        fit=chosen,
+        exact=aimed.average.exact and ranked.searched == len(space.free),
+    )
+    if study.command == "search" and (context.is_repeat or study.test_from is not None):
+        outcome = replace(outcome, rivals=_rivals(data, study, pool, aimed, ranked, space.sizes))
     if context.brief:
         return outcome
-    lenient = _without_residual_tests(problem, found, context)
-    details = _details(regression, problem, found, lenient, context, study.seed)
+
+    warnings = [] if ranked.complete else [_STOPPED]
+    if chosen is None:
+        warnings.append(sieving.NO_MODEL)
+    elif not chosen.terms and ranked.complete:
+        warnings.append(NOTHING_SUPPORTED)
+    outcome = replace(
+        outcome,
+        models=_listing(aimed, list(ranked.best), chosen, context).take(slice(top)),
+        notes=(*pool.notes, *regression.sieve.notes),
+        warnings=tuple(warnings),
+        complete=ranked.complete,
+    )
+    if study.command != "search":
+        return outcome
+    return _with_sieve(outcome, study, pool, aimed, ranked, context)
+
+
+def _with_sieve(
+    outcome: Outcome, study: Study, pool: Pool, aimed: Aimed, ranked: Ranked, context: Context
+) -> Outcome:
+    """Add the paper's lists, ranked as the paper ranks them."""
+    data, space, models = aimed.regression.data, space_of(pool, study), outcome.models
+    most = max(min(study.sieve_terms or space.sizes[-1], space.sizes[-1]), space.sizes[0])
+    papers = replace(study, rank="adj-r2", max_terms=most)
+    sieve = sieving.sieve_pool(data, papers, pool, aimed.regression.scale, context, decides=False)
+    assert isinstance(sieve.details, SearchDetails) and models is not None
+    if study.top == "all":
+        subsets = [*ranked.best, *sieve.details.passing.subsets]
+        models = _listing(aimed, subsets, outcome.fit, context)
+    ranking = Ranking(
+        models=models,
+        best_of_size=ModelTable.of(aimed.regression, ranked.best_of_size),
+        chosen=outcome.fit,
+        average=aimed.average,
+        most_averaged=averaged_terms(data, study, pool) + len(pool.forced),
+        space=space,
+        searched=ranked.searched,
+    )
     return replace(
         outcome,
-        models=details.passing,
-        details=details,
-        notes=(*pool.notes, *regression.sieve.notes, *[_RESUMED] * found.resumed),
-        warnings=(
-            *_stopped(found, lenient),
-            *_warnings(chosen, passes),
-            *(_identity(data, details.fallbacks) or _far_better(data, details)),
-        ),
-        complete=(lenient or found).complete,
+        models=models,
+        details=replace(sieve.details, ranking=ranking),
+        notes=sieve.notes,
+        warnings=(*outcome.warnings, *sieve.warnings, *sieving.exact_fit_warning(data, models)),
+        complete=outcome.complete and sieve.complete,
     )
 
 
 def shuffled_scores(
     data: Dataset, study: Study, responses: Sequence[Array], context: Context
 ) -> list[float]:
-    """Unless the response decides the candidates or the scale, all share one Gram matrix."""
-    shuffles = [data.with_response(y) for y in responses]
-    if study.best_form or study.target_transform == "boxcox":
-        return [fit(shuffle, study, context).score for shuffle in shuffles]
-    scale = TargetScale(study.target_transform)
-    if not (prepared := _prepare(data, study, candidate_pool(data, study, data.y), scale, True)):
-        return [math.inf] * len(shuffles)
-    regression, problem = prepared
-    scores = []
-    for shuffle in shuffles:
-        found = run_search(
-            problem.with_design(regression.with_response(shuffle, scale).design), context
-        )
-        context.check_cancelled()
-        scores.append(_score(_winner(found.best)[0]))
-    return scores
+    is_fitted_scale = study.scale_for(data.target) in ("boxcox", "auto")
+    if is_fitted_scale or study.best_form or study.has_automatic_forms:
+        return [fit(data.with_response(y), study, context).score or 0.0 for y in responses]
+    return sieving.winning_scores(data, study, responses, context)
 
 
 @cache
-def warm_up() -> None:
+def warm_up(ranking: str) -> None:
     values = np.random.default_rng(0).normal(size=(12, 4))
-    study = Study(checks=("none",), max_terms=3)
-    fit(Dataset.from_arrays(values[:, 1:], values[:, 0]), study, Context().inner())
+    study = Study.from_settings(checks="none", max_terms=3, rank=ranking)
+    fit(Dataset.from_arrays(values[:, 1:], values[:, 0]), study, Context(1, brief=True))
 
 
-def _prepare(
-    data: Dataset, study: Study, pool: Pool, scale: TargetScale, brief: bool
-) -> tuple[Regression, Problem] | None:
-    """None if there is nothing to search, as in a fold whose candidates are all constant."""
-    space = space_of(pool, study)
-    if not space.sizes:
-        return None
-    regression = Regression.prepare(data, study, pool.candidates, scale, space.sizes[-1])
-    has_tests = int(regression.sieve.rules.required & layout.RESIDUAL_TESTS != 0)
-    top = 1 if study.top == "all" else study.top
-    wanted = Wanted(top, top, _FALLBACKS * has_tests, each_size=True, everything=study.top == "all")
-    return regression, Problem.of(regression, space, Wanted(1, 0, has_tests) if brief else wanted)
+def _fit_of(aimed: Aimed, subset: Subsets) -> LinearFit:
+    return LinearFit.of(aimed.regression, subset[subset >= 0])
 
 
-def _winner(best: Tally) -> tuple[Tally, bool]:
-    """The best passing model, or else the fallback (or nothing), and whether it passes."""
-    passing = on_list(best, PASSING)[:1]
-    return (passing, True) if len(passing) else (on_list(best, FALLBACK)[:1], False)
+def _rivals(
+    data: Dataset, study: Study, pool: Pool, aimed: Aimed, ranked: Ranked, sizes: range
+) -> dict[str, Model | None]:
+    """The best model of each size, or the next smaller if there is none, and the average."""
+    models = {int((s >= 0).sum()): _fit_of(aimed, s).model for s in ranked.best_of_size}
+    rivals: dict[str, Model | None] = {}
+    largest = None
+    for size in sizes:
+        rivals[size_name(size)] = largest = models.get(size, largest)
+    if study.intercept:
+        straight = straight_model(data, pool, aimed.regression.scale, aimed.average)
+        rivals[AVERAGE] = bent(straight, data, study.seed, RIVAL_ANCHORS)
+    return rivals
 
 
-def _score(winner: Tally) -> float:
-    return float(winner["key"][0]) if len(winner) else math.inf
-
-
-def _details(
-    regression: Regression,
-    problem: Problem,
-    found: Found,
-    lenient: Found | None,
-    context: Context,
-    seed: int,
-) -> SearchDetails:
-    best, archive, top = found.best, found.archive, problem.wanted.passing
-    if archive:
-        is_whole = archive.counts[PASSING] <= MOST_LISTED
-        passing = archive.first(PASSING, MOST_LISTED if is_whole else MOST_LISTED // 5)
-        summary_2 = archive.first(SUMMARY_2, _SUMMARY_2_IN_MEMORY)
-        passed, in_summary_2 = archive.counts[PASSING], archive.counts[SUMMARY_2]
-    else:
-        passing, summary_2 = on_list(best, PASSING)[:top], on_list(best, SUMMARY_2)[:top]
-        # A list that never filled had no bound, so it holds every model that belongs on it.
-        passed, in_summary_2 = (len(t) if len(t) < top else None for t in (passing, summary_2))  # type: ignore[assignment]
-
-    def table(tally: Tally) -> ModelTable:
-        return ModelTable.of(regression, subsets_of(tally), context)
-
-    leaders = lenient.best if lenient and lenient.complete else problem.empty_tally()
-    return SearchDetails(
-        space=problem.space,
-        passing=table(passing),
-        passed=passed if found.complete else None,
-        summary_2=table(summary_2),
-        in_summary_2=in_summary_2 if found.complete else None,
-        best_of_size=table(best[best_of_each_size(best)]),
-        fallbacks=table(on_list(best, FALLBACK)[:_FALLBACKS]),
-        fallback_of_size=table(leaders[best_of_each_size(leaders)]),
-        threads=context.threads,
-        archive=archive if found.complete else None,  # a stop must not wait for millions of rows
-        share_done=found.share_done,
-        seed=seed,
-    )
-
-
-def _without_residual_tests(problem: Problem, found: Found, context: Context) -> Found | None:
-    """With nothing passing, a second search gives the best fallback of each size."""
-    if len(on_list(found.best, PASSING)) or not found.complete or not problem.wanted.fallback:
-        return None
-    rules = problem.rules._replace(required=problem.rules.required & ~layout.RESIDUAL_TESTS)
-    lenient = replace(problem, rules=rules, wanted=Wanted(1, each_size=True), moran=None)
-    return run_search(lenient, context)
-
-
-def _identity(data: Dataset, fallbacks: ModelTable) -> tuple[str, ...]:
-    """A perfect fit cannot pass a residual test, so a worse model would win in silence."""
-    if data.is_identity:  # reading has said so already
-        return ()
-    if not len(fallbacks) or fallbacks.findings.unexplained[0] > layout.PERFECT_FIT:
-        return ()
-    return (
-        f"The target is exactly a linear function of {listed(fallbacks.names[0])}, which leaves no "
-        "residuals to test. If it was computed from them, leave them out with --exclude.",
-    )
-
-
-def _far_better(data: Dataset, details: SearchDetails) -> tuple[str, ...]:
-    """Otherwise a reader would take the variables that the winner lacks to be of no account."""
-    passing, fallbacks = details.passing, details.fallbacks
-    if data.is_identity or not (len(passing) and len(fallbacks)):
-        return ()
-    if fallbacks.r2_adj[0] - passing.r2_adj[0] < _WIDE_GAP:
-        return ()
-    failed = listed(check.title for check in fallbacks[0].failed_checks)
-    return (
-        f"The model of {listed(fallbacks.names[0])} fits far better (adjusted R² "
-        f"{fallbacks.r2_adj[0]:.2f} against {passing.r2_adj[0]:.2f}), but fails on {failed}. "
-        f"{advice_for(fallbacks, details.summary_2)[0]}",
-    )
-
-
-def _stopped(found: Found, lenient: Found | None) -> tuple[str, ...]:
-    last = lenient or found
-    if last.complete:
-        return ()
-    when = f"{share(found.share_done)} of the way through, so better models may exist"
-    if lenient:
-        when = "before it had the best near miss of each size"
-    again = "carries on from there" if last.can_resume else "starts again"
-    return (f"Incomplete: the search was stopped {when}. The same command {again}.",)
-
-
-def _warnings(chosen: LinearFit | None, passes: bool) -> tuple[str, ...]:
-    if chosen is None:
-        return ("No model passes even the checks on its terms, so none is chosen.",)
-    if passes:
-        return ()
-    errors = " The standard errors are robust (HC3)." if chosen.errors == "HC3" else ""
-    return (
-        "No model passes every check, so the choice is among those that meet the VIF, F, t "
-        f"and sign checks.{errors}",
-    )
+def _listing(
+    aimed: Aimed, subsets: Sequence[Subsets], chosen: LinearFit | None, context: Context
+) -> ModelTable:
+    """By expected error, but with the chosen model first."""
+    first = [tuple(chosen.subset.tolist())] if chosen and chosen.terms else []
+    distinct = dict.fromkeys([*first, *(tuple(s[s >= 0].tolist()) for s in subsets)])
+    table = ModelTable.of(aimed.regression, as_subsets(distinct), context)
+    is_other = np.arange(len(table)) >= len(first)
+    return table.take(np.lexsort((table.keys, is_other)))

@@ -5,16 +5,17 @@ from __future__ import annotations
 from fitsieve.dataset import Dataset
 from fitsieve.method import Method, Outcome, Plan
 from fitsieve.methods.candidates import candidate_pool
-from fitsieve.methods.response import on_target_scale
+from fitsieve.methods.evidence_scores import evidence_scores
+from fitsieve.methods.response import first_scale, on_target_scale
 from fitsieve.methods.stepwise.planning import plan_selection
 from fitsieve.methods.stepwise.selection import select
-from fitsieve.models.scale import TargetScale, first_scale
+from fitsieve.models.scale import TargetScale
 from fitsieve.runtime import Context
 from fitsieve.study import Study
 
 
 def plan(data: Dataset, study: Study) -> Plan:
-    response = first_scale(data, study.target_transform).forward(data.y)
+    response = first_scale(data, study).forward(data.y)
     return plan_selection(data, study, candidate_pool(data, study, response))
 
 
@@ -26,4 +27,4 @@ def fit(data: Dataset, study: Study, context: Context) -> Outcome:
     return on_target_scale(data, study, fit_on)
 
 
-METHOD = Method(name="stepwise", plan=plan, fit=fit)
+METHOD = Method(name="stepwise", plan=plan, fit=fit, evidence_scores=evidence_scores)

@@ -17,6 +17,7 @@ from fitsieve.models.fit import LinearFit
 from fitsieve.models.regression import as_subsets
 from fitsieve.models.table import ModelTable
 from fitsieve.study import Study
+from fitsieve.validation.nested import HeldOut
 from fitsieve.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -104,8 +105,8 @@ class SelectionDetails:
     covered: int  # the most terms that all-combinations tried
     errors: Mapping[str, float] = field(default_factory=dict)  # held-out RMSE, by method
 
-    def validated(self, errors: Mapping[str, float]) -> Self:
-        return replace(self, errors=errors)
+    def validated(self, held_out: HeldOut) -> Self:
+        return replace(self, errors=held_out.rival_rmse)
 
     @property
     def exhaustive(self) -> Selection | None:

@@ -10,10 +10,13 @@ import numpy as np
 
 from fitsieve.dataset import Dataset, Indices
 from fitsieve.engine.cost import cost_of
+from fitsieve.kernels.layout import T, bits
 from fitsieve.methods.candidates import Pool
+from fitsieve.methods.equation import CONTENDERS, Aimed, choose, longest_equation, ranking_work
 from fitsieve.methods.search import search_pool
 from fitsieve.methods.search.planning import space_of
 from fitsieve.methods.stepwise.paths import Walker, critical_f
+from fitsieve.models.fit import LinearFit
 from fitsieve.models.regression import Regression, as_subsets
 from fitsieve.models.scale import TargetScale
 from fitsieve.models.table import ModelTable
@@ -29,6 +32,9 @@ def _validity_alone(study: Study) -> Study:
 
 def size_and_work(data: Dataset, study: Study, pool: Pool, sizes: range) -> tuple[int, float]:
     """The largest of `sizes` up to which every combination is quick to try, and what that costs."""
+    if study.ranking == "expected":
+        size = max(sizes[0], min(sizes[-1], longest_equation(len(data))))
+        return size, ranking_work(data, replace(study, max_terms=size), pool, CONTENDERS, True)
     study = _validity_alone(study)
     regression = Regression.prepare(data, study, pool.candidates, TargetScale(), 1)
 
@@ -52,12 +58,13 @@ class Exhaustive:
     walker: Walker
     context: Context
     is_nested: bool
+    aimed: Aimed | None = None  # under --rank expected
 
     @property
     def most(self) -> int:
         """The largest size that is covered."""
         study = self.walker.study
-        spare_rows = self.walker.empty.df - 1 - 2 * (study.rank == "aicc")
+        spare_rows = self.walker.empty.df - 1 - 2 * (study.ranking == "aicc")
         widths = np.sort(self.walker.empty.widths)[::-1]
         supported = int((np.cumsum(widths) <= spare_rows).sum())
         return max(1, min(supported, self.walker.most, study.combination_terms or supported))
@@ -66,7 +73,13 @@ class Exhaustive:
         """The best-ranked subset whose terms are all valid; only forced ones if there is none."""
         study = self.walker.study
         sizes = range(study.min_terms, self.most + 1)
-        found = self._best(_validity_alone(study), sizes) if sizes else None
+        found = None
+        if sizes:
+            found = (
+                self._nearest(self.aimed, sizes)
+                if self.aimed
+                else self._best(_validity_alone(study), sizes)
+            )
         return np.array(self.walker.pool.forced, np.int64) if found is None else found
 
     def best_of_size(self, size: int) -> Indices | None:
@@ -75,6 +88,20 @@ class Exhaustive:
             return None
         rules = replace(self.walker.study, checks=("none",), rank="adj-r2")
         return self._best(rules, range(size, size + 1))
+
+    def _nearest(self, aimed: Aimed, sizes: range) -> Indices | None:
+        """The least expected error, among subsets that meet every check on their terms."""
+        study, regression = self.walker.study, aimed.regression
+        rules = regression.sieve.rules
+        sieve = replace(regression.sieve, rules=rules._replace(required=rules.required | bits(T)))
+        space = space_of(self.walker.pool, replace(study, max_terms=sizes[-1]))
+        if not space.sizes:
+            return None
+        valid = replace(aimed, regression=replace(regression, sieve=sieve))
+        best = valid.rank(space, CONTENDERS, study, replace(self.context, brief=True)).best
+        self.context.check_cancelled()
+        chosen = choose(regression, study, (LinearFit.of(regression, s[s >= 0]) for s in best))
+        return chosen.subset if chosen else None
 
     def _best(self, study: Study, sizes: range) -> Indices | None:
         data, scale = self.regression.data, self.regression.scale

@@ -9,6 +9,7 @@ from fitsieve.dataset import Dataset
 from fitsieve.errors import InputError
 from fitsieve.method import Plan
 from fitsieve.methods.candidates import Pool
+from fitsieve.methods.evidence_scores import scoring_work
 from fitsieve.methods.stepwise.exhaustive import size_and_work
 from fitsieve.models.sieve import required_checks, smallest_gq_group
 from fitsieve.study import Study
@@ -40,7 +41,8 @@ def plan_selection(data: Dataset, study: Study, pool: Pool, is_nested: bool = Fa
     )
     most = min(count, study.max_terms or count)
     work = 0.002 + 3e-4 * most + 1e-8 * rows * width * most
-    if "all-combinations" in selections and not is_nested:
+    is_expected = study.ranking == "expected"
+    if "all-combinations" in selections and (is_expected or not is_nested):
         largest = min(most, study.combination_terms or most)
         sizes = range(largest if study.combination_terms else least, largest + 1)
         size, searching = size_and_work(data, study, pool, sizes)
@@ -51,8 +53,15 @@ def plan_selection(data: Dataset, study: Study, pool: Pool, is_nested: bool = Fa
                 f"All-combinations tries up to {counted(size, 'term')} of the {count:,}. "
                 "Change this with --combination-terms."
             )
-    work *= 2 if study.target_transform == "boxcox" else 1
-    return Plan(study=study, work=work, min_rows=min_rows, announcements=tuple(announcements))
+    work *= 2 if study.scale_for(data.target) == "boxcox" else 1
+    return Plan(
+        study=study,
+        work=work,
+        shuffle_work=scoring_work(data, pool) if is_expected else None,
+        is_frugal=is_expected and not study.exact,
+        min_rows=min_rows,
+        announcements=tuple(announcements),
+    )
 
 
 def _check_sizes(study: Study, pool: Pool, rows: int) -> int:

@@ -6,8 +6,10 @@ from dataclasses import replace
 
 from fitsieve.dataset import Dataset, Indices
 from fitsieve.errors import InputError
+from fitsieve.kernels.layout import TERM_CHECKS
 from fitsieve.method import Outcome
 from fitsieve.methods.candidates import Pool
+from fitsieve.methods.equation import NOTHING_SUPPORTED, Aimed, choose
 from fitsieve.methods.stepwise.details import MOST_MEASURED_TERMS, Selection, SelectionDetails
 from fitsieve.methods.stepwise.exhaustive import Exhaustive
 from fitsieve.methods.stepwise.paths import Path, Walker
@@ -32,18 +34,28 @@ def select(
     """Run `study.selections`. One that cannot start is reported, unless none can."""
     most_terms = study.max_terms and max(study.max_terms, MOST_MEASURED_TERMS)
     regression = Regression.prepare(data, study, pool.candidates, scale, most_terms)
+    aimed = Aimed.of(regression, study, pool, context) if study.ranking == "expected" else None
+    regression = aimed.regression if aimed else regression
     walker = Walker(regression.design, pool, study)
-    exhaustive = Exhaustive(regression, walker, context, is_nested)
+    exhaustive = Exhaustive(regression, walker, context, is_nested, aimed)
     ends, refusals = _run_each(walker, exhaustive, context)
     subsets = dict.fromkeys(tuple(subset) for subset, _ in ends.values())
     fits = {subset: LinearFit.of(regression, subset) for subset in subsets}
     ranked = sorted((fit for subset, fit in fits.items() if subset), key=_standing)
     chosen = ranked[0] if ranked else None
+    if aimed:
+        ranked.sort(key=lambda fit: (bool(fit.failures & TERM_CHECKS), fit.key))
+    if aimed and len(study.selections) > 1:  # one that is named alone has its way
+        valid = (fit for fit in ranked if not fit.failures & TERM_CHECKS)
+        chosen = choose(regression, study, valid) or chosen
+        ranked.sort(key=lambda fit: chosen is None or fit.terms != chosen.terms)
     rivals: dict[str, Model | None] = dict.fromkeys(refusals if context.brief else ())
     rivals |= {name: fits[tuple(subset)].model for name, (subset, _) in ends.items()}
     outcome = Outcome(model=None, rivals=rivals)
     if chosen:
-        outcome = replace(outcome, model=chosen.model, score=chosen.key, fit=chosen)
+        outcome = replace(
+            outcome, model=chosen.model, score=None if aimed else chosen.key, fit=chosen
+        )
     if context.brief:
         return outcome
     sizes = {len(subset) for subset in fits} if "all-combinations" in ends else set()
@@ -52,13 +64,14 @@ def select(
         Selection(name, fits[tuple(subset)], path, best.get(len(subset)))
         for name, (subset, path) in ends.items()
     )
-    details = SelectionDetails(study, selections, refusals, chosen, exhaustive.most)
+    found = fits.get(tuple(chosen.subset)) if chosen and chosen.terms else None
+    details = SelectionDetails(study, selections, refusals, found, exhaustive.most)
     return replace(
         outcome,
         models=ModelTable.of(regression, as_subsets(fit.subset for fit in ranked)),
         details=details,
         notes=(*pool.notes, *regression.sieve.notes, *_left_out(walker, ends)),
-        warnings=_warnings(chosen, study),
+        warnings=_warnings(chosen, aimed is not None),
         exact=tuple(ends) == ("all-combinations",),
     )
 
@@ -97,12 +110,14 @@ def _left_out(walker: Walker, ends: _Ends) -> tuple[str, ...]:
     return (f"Backward elimination starts without {names}, which earlier columns determine.",)
 
 
-def _warnings(chosen: LinearFit | None, study: Study) -> tuple[str, ...]:
+def _warnings(chosen: LinearFit | None, is_by_expected_error: bool) -> tuple[str, ...]:
     if chosen is None:
         return ("No selection method found a term worth keeping, so there is no model.",)
-    if not chosen.failed_checks:
+    if not chosen.terms:
+        return (NOTHING_SUPPORTED,)
+    if is_by_expected_error or not chosen.failed_checks:  # the headline names any failures
         return ()
-    transform = "" if study.target_transform else "--target-transform, or "
+    transform = "" if chosen.model.scale.kind else "--target-transform, or "
     return (
         "No selected model passes every check. The one shown fails "
         f"{listed((check.title for check in chosen.failed_checks), 16)}. Try {transform}"

@@ -8,9 +8,10 @@ from dataclasses import replace
 from fitsieve.dataset import Array, Dataset
 from fitsieve.method import Outcome
 from fitsieve.methods.candidates import candidate_pool
+from fitsieve.methods.equation import NOTHING_SUPPORTED
 from fitsieve.methods.response import on_target_scale
 from fitsieve.methods.search import search_pool
-from fitsieve.methods.search.details import SearchDetails
+from fitsieve.methods.search.planning import space_of
 from fitsieve.methods.vote.details import VoteDetails
 from fitsieve.methods.vote.planning import by_fit_alone, final_pool, standing
 from fitsieve.methods.vote.rounds import Field, run_rounds
@@ -41,17 +42,20 @@ def _fit_on(data: Dataset, study: Study, scale: TargetScale, context: Context) -
 
     rounds = run_rounds(field(), study, context)
     finalists = [entrants[i] for i in rounds[-1].kept] if rounds else entrants
-    outcome = search_pool(data, by_fit_alone(study), final_pool(pool, finalists), scale, context)
+    final = replace(final_pool(pool, finalists), among=len(pool.candidates))
+    outcome = search_pool(data, by_fit_alone(study), final, scale, context)
     warnings = (_STOPPED,) if not outcome.complete else () if outcome.model else (_NO_MODEL,)
+    if outcome.complete and outcome.model and not outcome.model.variables:
+        warnings = (NOTHING_SUPPORTED,)
     outcome = replace(outcome, warnings=warnings, exact=False)
-    if not isinstance(outcome.details, SearchDetails):
+    if outcome.models is None:
         return outcome
     details = VoteDetails(
         study=study,
         entrants=tuple(entrants),
         own_r2=field().own_r2,
         rounds=rounds,
-        searched=outcome.details.space.total,
+        searched=space_of(final, study).total,
     )
     return replace(outcome, details=details)
 

@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fitsieve.dataset import Dataset
-from fitsieve.engine.cost import cost_of
+from fitsieve.engine.cost import Cost, cost_of
 from fitsieve.errors import InputError
 from fitsieve.method import Plan
 from fitsieve.methods.candidates import Pool, candidate_pool
+from fitsieve.methods.equation import CONTENDERS, ranking_work
+from fitsieve.methods.evidence_scores import scoring_work
+from fitsieve.methods.response import first_scale
 from fitsieve.methods.search.planning import MOST_LISTED, space_of
 from fitsieve.methods.vote.rounds import MOST_IN_GRAM, field_sizes
 from fitsieve.models.regression import Regression
-from fitsieve.models.scale import first_scale
 from fitsieve.models.sieve import rows_needed
 from fitsieve.study import Study
 from fitsieve.terms import Candidate
@@ -46,7 +48,7 @@ def by_fit_alone(study: Study) -> Study:
 
 
 def plan(data: Dataset, study: Study) -> Plan:
-    scale = first_scale(data, study.target_transform)
+    scale = first_scale(data, study)
     pool = candidate_pool(data, study, scale.forward(data.y))
     entrants = standing(pool)
     final = final_pool(pool, entrants[: study.finalists])  # stand-ins, for counting
@@ -58,17 +60,24 @@ def plan(data: Dataset, study: Study) -> Plan:
     )
     sizes = field_sizes(len(entrants), settled)
     min_rows = _rows_needed(data, settled, final, has_rounds=len(sizes) > 1)
-    regression = Regression.prepare(
-        data, by_fit_alone(settled), final.candidates, scale, settled.max_terms
-    )
-    space = space_of(replace(final, exclusive=()), settled)
-    search = cost_of(regression, space, int(study.top), study.seed)
+    is_expected = study.ranking == "expected"
+    if is_expected:
+        whole = ranking_work(data, settled, final, int(study.top), False)
+        search = Cost(whole, ranking_work(data, settled, final, CONTENDERS, True), 0)
+    else:
+        regression = Regression.prepare(
+            data, by_fit_alone(settled), final.candidates, scale, settled.max_terms
+        )
+        space = space_of(replace(final, exclusive=()), settled)
+        search = cost_of(regression, space, int(study.top), study.seed)
     shared = _voting_work(sizes, len(data), settled)
-    passes = 2 if study.target_transform == "boxcox" else 1
+    passes = 2 if study.scale_for(data.target) == "boxcox" else 1
     return Plan(
         study=settled,
         work=passes * (shared + search.brief),
         whole_work=passes * (shared + search.whole),
+        shuffle_work=scoring_work(data, pool) if is_expected else None,
+        is_frugal=is_expected and not study.exact,
         min_rows=min_rows,
         announcements=_announcements(data, study, settled, final, sizes),
     )
@@ -117,7 +126,7 @@ def _announcements(
     if groups := [c.name for c in final.candidates if len(c.terms) > 1 and not c.forced]:
         said.append(f"Groups of terms go to the final search without a vote: {listed(groups)}.")
     if data.signs:
-        said.append("The expected signs are reported, not required: the choice is by fit alone.")
+        said.append("The expected signs are reported, not required.")
     return tuple(said)
 
 

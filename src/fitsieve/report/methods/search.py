@@ -9,12 +9,15 @@ import numpy as np
 import pandas as pd
 
 from fitsieve.engine.census import Census
+from fitsieve.engine.space import Space
+from fitsieve.methods.linear_average import how_averaged
 from fitsieve.methods.search.details import SearchDetails
+from fitsieve.methods.search.ranking import Ranking
 from fitsieve.models.checks import title_of
-from fitsieve.report.blocks import Block, Bullets, Heading, Paragraph, Section, Table
+from fitsieve.report.blocks import Block, Bullets, Folded, Heading, Paragraph, Section, Table
 from fitsieve.report.listing import inclusion_chart, model_table
-from fitsieve.report.numbers import fixed, percent
-from fitsieve.report.paragraph import RANKINGS, check_rules
+from fitsieve.report.numbers import fixed, number, percent
+from fitsieve.report.paragraph import PRIOR, RANKINGS, check_rules
 from fitsieve.result import Result
 from fitsieve.wording import counted, listed
 
@@ -23,6 +26,9 @@ def sections(result: Result) -> list[Section]:
     details = result.outcome.details
     if not isinstance(details, SearchDetails):
         return []
+    if details.ranking:
+        ranked = Section("The best models", list(_ranked_models(result, details.ranking)))
+        return [ranked, Section("The paper's sieve", list(_beside_ranking(result, details)))]
     sieve = Section("The sieve", list(_sieve(result, details)), leads=not details.passing)
     if not details.passing:
         return [sieve]
@@ -36,11 +42,13 @@ def methods_sentences(result: Result) -> list[str]:
     space, candidates = details.space, details.passing.regression.candidates
     extent = "all" if result.complete else f"{details.share_done:.0%} of the"
     sentences = [
-        f"We searched {extent} {space.total:,} least-squares regressions with {_sizes(details)}"
+        f"We searched {extent} {space.total:,} least-squares regressions with {_sizes(space)}"
         f"{'' if study.intercept else ' and no intercept'}, and ranked those that passed by "
-        f"{RANKINGS[study.rank]}."
+        f"{RANKINGS[study.ranking]}."
     ]
-    if study.transforms:
+    if details.ranking:
+        sentences = _ranking_sentences(details.ranking, study.intercept)
+    if study.named_forms:
         offered = "only its best-correlated form" if study.best_form else "one form at a time"
         sentences.append(
             f"Transformed forms gave {counted(len(candidates), 'candidate term')}, and a variable "
@@ -52,13 +60,73 @@ def methods_sentences(result: Result) -> list[str]:
     return sentences
 
 
-def _sizes(details: SearchDetails) -> str:
-    least, most = details.space.sizes[0], details.space.sizes[-1]
+def _sizes(space: Space) -> str:
+    least, most = space.sizes[0], space.sizes[-1]
     return counted(most, "term") if least == most else f"{least} to {most} terms"
 
 
+def _ranking_sentences(ranking: Ranking, intercept: bool) -> list[str]:
+    among = "" if ranking.is_exhaustive else f" among the {ranking.searched} most probable terms"
+    return [
+        f"We took the Bayesian average of {how_averaged(ranking.average, ranking.most_averaged)} "
+        f"(Hoeting and others 1999). {PRIOR}",
+        f"Of the least-squares regressions with {_sizes(ranking.space)}"
+        f"{'' if intercept else ' and no intercept'}{among} that met the checks on their terms, we "
+        "chose the one whose fit lay nearest that average, and so had the least expected error.",
+        "The residual tests decided only between models whose expected squared errors differed by "
+        "less than one part in the number of rows.",
+    ]
+
+
+def _ranked_models(result: Result, ranking: Ranking) -> Iterator[Block]:
+    if not ranking.models:
+        yield Paragraph("No model meets the VIF, F, t and sign checks.")
+        return
+    yield _size_table(result, ranking)
+    caption = (
+        "The models that meet the checks on their terms, with the chosen one shaded. Expected "
+        "error is the RMSE that the average expects on new rows, as a share of the mean's. It "
+        "ranks the models, but is not validated. models.csv has the coefficients and checks."
+    )
+    yield model_table(ranking.models, caption, result.fit)
+    if len(ranking.models) > 1:
+        yield inclusion_chart(ranking.models, "models")
+
+
+def _size_table(result: Result, ranking: Ranking) -> Table:
+    rows, chosen = ranking.by_size(), len(result.fit.candidates) if result.fit else 0
+    frame = pd.DataFrame(rows).set_axis(["Size", "Terms", "Adj. R²", "Validated RMSE"], axis=1)
+    caption = "The best model of each size. In-sample fit rises with size"
+    if held_out := result.validation.held_out:
+        caption += (
+            "; validated error need not. It is that of always taking this many terms, or as many "
+            f"as pass. The mean's is {number(held_out.baseline_scores.rmse)}"
+        )
+    return Table(
+        frame.dropna(axis="columns", how="all"),
+        f"{caption}.",
+        {"Adj. R²": fixed, "Validated RMSE": number},
+        marked=[place for place, row in enumerate(rows) if row["size"] == chosen],
+    )
+
+
+def _beside_ranking(result: Result, details: SearchDetails) -> Iterator[Block]:
+    yield Paragraph(
+        "The brute-force paper keeps only the models that pass every check, and ranks them by "
+        "adjusted R². That list is here for comparison, and in passing.csv; it has no say in the "
+        f"chosen model. {_counts(result, details)}"
+    )
+    folded = list(_what_checks_remove(result, details))
+    if details.passing:
+        caption = "The best passing models by adjusted R², which is in-sample."
+        folded.insert(0, model_table(details.passing, caption, result.fit, most_rows=20))
+    if details.advice:
+        yield from (Heading("What to try next"), Bullets(details.advice))
+    yield Folded("The passing models, and what each check removes", folded)
+
+
 def _best_models(result: Result, details: SearchDetails) -> Iterator[Block]:
-    passing, ranking = details.passing, RANKINGS[result.study.rank]
+    passing, ranking = details.passing, RANKINGS[result.study.ranking]
     kind = "passing models" if passing.regression.sieve.required else "models"
     caption = (
         f"The best {kind} by {ranking}, with the chosen one shaded. Max p is that of the weakest "
@@ -75,11 +143,14 @@ def _best_models(result: Result, details: SearchDetails) -> Iterator[Block]:
 
 
 def _sieve(result: Result, details: SearchDetails) -> Iterator[Block]:
-    census = details.census
     yield Paragraph(_counts(result, details))
     if details.advice:
-        yield Heading("What to try next")
-        yield Bullets(details.advice)
+        yield from (Heading("What to try next"), Bullets(details.advice))
+    yield from _what_checks_remove(result, details)
+
+
+def _what_checks_remove(result: Result, details: SearchDetails) -> Iterator[Block]:
+    census = details.census
     if census.pass_rates:
         yield Heading("What each check removes")
         yield _check_table(census, details.space.total)
@@ -89,7 +160,7 @@ def _sieve(result: Result, details: SearchDetails) -> Iterator[Block]:
         yield Heading("Nearest misses")
         caption = "Of the failing models that were examined, the best that fail the fewest checks."
         yield model_table(details.nearest_misses, caption, result.fit)
-    if not details.passing and len(details.fallbacks) > 1:
+    if not (details.passing or details.ranking) and len(details.fallbacks) > 1:
         yield Heading("The best models whose terms pass")
         caption = "The best models that meet the checks on their terms, whatever their residuals."
         yield model_table(details.fallbacks, caption, result.fit)
@@ -103,7 +174,7 @@ def _sieve(result: Result, details: SearchDetails) -> Iterator[Block]:
 
 def _counts(result: Result, details: SearchDetails) -> str:
     total, census = details.space.total, details.census
-    text = f"There are {counted(total, 'model')} with {_sizes(details)}. "
+    text = f"There are {counted(total, 'model')} with {_sizes(details.space)}. "
     if not result.complete:
         text += f"The search was stopped after {details.share_done:.0%} of them."
     elif details.passed == 0:

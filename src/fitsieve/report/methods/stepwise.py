@@ -57,8 +57,9 @@ def selection_sentence(details: SelectionDetails, subject: str) -> str:
     sentence = f"{subject} were selected by {names} ({level})"
     if len(details.selections) == 1:
         return f"{sentence}."
-    ranking = RANKINGS[details.study.rank]
-    return f"{sentence}, and the best model by {ranking} was kept, passing ones first."
+    ranking = RANKINGS[details.study.ranking]
+    first = "those whose terms pass" if details.study.ranking == "expected" else "passing ones"
+    return f"{sentence}, and the best model by {ranking} was kept, {first} first."
 
 
 def selection_section(details: SelectionDetails, noun: str) -> Section:

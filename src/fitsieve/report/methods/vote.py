@@ -77,7 +77,7 @@ def _final_rule(details: VoteDetails) -> str:
     study = details.study
     return (
         f"Every subset of up to {study.max_terms} of the {len(details.finalists)} finalists was "
-        f"ranked by {RANKINGS[study.rank]}; the regression checks were reported, not required."
+        f"ranked by {RANKINGS[study.ranking]}; the regression checks were reported, not required."
     )
 
 
