@@ -15,7 +15,7 @@ import accuracy_tasks
 import numpy as np
 import pandas as pd
 from accuracy_tasks import Task
-from harness import THREADS
+from harness import BY_FIT, THREADS
 from joblib import Parallel, delayed
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.ensemble import RandomForestRegressor
@@ -27,7 +27,6 @@ from sklearn.preprocessing import StandardScaler
 from fitsieve import estimators
 
 SIZES = (30, 60, 150)
-BY_FIT = {"rank": "adj-r2", "transforms": "none", "target_transform": "none"}
 
 
 def _signed(kind: Any, X: pd.DataFrame) -> Any:

@@ -40,7 +40,7 @@ def peer(data: Dataset, starts: int) -> GaussianProcessRegressor:
 
 
 def ours(data: Dataset, starts: int) -> GprModel:
-    study = gpr.plan(data, Study(gpr_starts=starts)).study
+    study = gpr.plan(data, Study(gpr_starts=starts, gpr_prior=False, transforms=("none",))).study
     with threadpool_limits(1):  # as in a run, where the threads take a start or a fold each
         model = gpr.fit(data, study, Context(THREADS)).model
     assert isinstance(model, GprModel)

@@ -17,6 +17,8 @@ from typing import Any
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 THREADS = 2
+# The sieve decides, on the raw columns: the job that the peers do.
+BY_FIT = {"rank": "adj-r2", "transforms": "none", "target_transform": "none"}
 
 # A process inherits its parent's peak memory, so a small parent stands between.
 _SMALL_PARENT = (

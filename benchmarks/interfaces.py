@@ -30,6 +30,7 @@ from app.driver import Server, User
 SIZES, CANDIDATES = (50, 500), 12
 ESTIMATORS = {
     "search": estimators.SearchRegressor,
+    "average": estimators.AverageRegressor,
     "stepwise": estimators.StepwiseRegressor,
     "pcr": estimators.PcrRegressor,
     "poly": estimators.PolynomialRegressor,

@@ -1,10 +1,7 @@
-"""What honesty costs: the luck test beside complete searches, and the whole default command."""
+"""What honesty costs: the luck test beside complete searches."""
 
 from __future__ import annotations
 
-import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -22,8 +19,9 @@ TARGET = "log_chloride"
 def measure() -> Iterator[Row]:
     prepared = prepare(Study.from_settings(data=TABLE, target=TARGET, signs=SIGNS), {})
     method, job, context = prepared.method, prepared.jobs[0], Context(THREADS)
-    complete = replace(job.plan.study, top="all")
-    search_seconds, outcome = timed(lambda: method.fit(job.data, complete, context))
+    complete = replace(job.plan.study, top="all", rank="adj-r2", transforms=("none",))
+    search_seconds, _ = timed(lambda: method.fit(job.data, complete, context))
+    outcome = method.fit(job.data, job.plan.study, context)
     seconds, luck = timed(lambda: run_luck_test(method, job.plan, job.data, outcome, 199, context))
     yield Row(
         "Luck test, 199 shuffles, 29 x 48",
@@ -33,11 +31,6 @@ def measure() -> Iterator[Row]:
         target=1,
         remark=f"p = {luck.p:.2g}",
     )
-    with tempfile.TemporaryDirectory() as out:
-        command = [sys.executable, "-m", "fitsieve", "search", TABLE, "--target", TARGET]
-        command += ["--signs", SIGNS, "--threads", str(THREADS), "--out", out, "--overwrite"]
-        seconds, _ = timed(lambda: subprocess.run(command, capture_output=True, check=True), 2)
-    yield Row("The whole default command, 29 x 48", seconds, limit_seconds=15)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
     python benchmarks/run.py            all of them
     python benchmarks/run.py search     only those named
 
-Use a quiet machine. They need the test extra, R with leaps, and ../shared/data.
+Use a quiet machine. They need the test extra, R with leaps and BMS, and ../shared/data.
 """
 
 from __future__ import annotations

@@ -27,7 +27,8 @@ MOST_MEGABYTES = 500
 def whole_command(*flags: object) -> tuple[dict[str, Any], str]:
     """The result.json of one search in a process of its own, and a remark on its memory."""
     with tempfile.TemporaryDirectory() as out:
-        peak = peak_of_command("search", "--out", out, "--threads", THREADS, *flags)
+        by_fit = ["--rank", "adj-r2", "--target-transform", "none"]
+        peak = peak_of_command("search", "--out", out, "--threads", THREADS, *by_fit, *flags)
         return json.loads(Path(out, "result.json").read_text()), memory_remark(peak, MOST_MEGABYTES)
 
 
@@ -126,7 +127,7 @@ def many_rows() -> Iterator[Row]:
 def streaming() -> Iterator[Row]:
     found, memory = whole_command(
         DATA / "bench/lakes_29x48.csv", "--target", TARGET, "--checks", "none", "--top", "all",
-        "--max-terms", 5, "--no-validate",
+        "--transforms", "none", "--max-terms", 5, "--no-validate",
     )  # fmt: skip
     remark = f"{found['counts']['passed']:,} listed; {memory}"
     yield Row("Search 29 x 48, no checks, every model", found["seconds"]["search"], remark=remark)

@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 import statsmodels.api as sm
-from harness import DATA, THREADS, Row, run_r, show
+from harness import BY_FIT, DATA, THREADS, Row, run_r, show
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 
 import fitsieve
@@ -34,7 +34,7 @@ def lakes(shape: str) -> pd.DataFrame:
 
 
 def ours(table: pd.DataFrame, repeats: int = 5, **settings: Any) -> tuple[float, Any]:
-    settings = {"target": TARGET, "threads": THREADS, "validate": False} | settings
+    settings = {"target": TARGET, "threads": THREADS, "validate": False} | BY_FIT | settings
     results = [fitsieve.search(table, **settings) for _ in range(repeats)]
     return min(result.seconds["search"] for result in results), results[-1]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import pandas as pd
-from harness import DATA, THREADS, Row, run_r, show, timed
+from harness import BY_FIT, DATA, THREADS, Row, run_r, show, timed
 
 from fitsieve.dataset import Dataset
 from fitsieve.method import Outcome
@@ -29,7 +29,7 @@ cat(seconds, names(coef(fit))[-1], sep = "\\n")
 
 def ours(data: Dataset, **settings: str) -> Outcome:
     """From the clean table to the final statistics and checks."""
-    study = stepwise.plan(data, Study.from_settings("stepwise", **settings)).study
+    study = stepwise.plan(data, Study.from_settings("stepwise", **BY_FIT, **settings)).study
     return stepwise.fit(data, study, Context(THREADS))
 
 

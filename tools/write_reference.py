@@ -33,7 +33,7 @@ Every run saves its settings as `study.toml`, and `fitsieve run study.toml` repe
 relative to the file. The settings under "Run" change no result, so they are not saved.
 
 ```toml
-format_version = 1
+format_version = 2
 command = "search"
 data = "lakes.csv"
 target = ["CL"]
@@ -44,12 +44,12 @@ exclusive = [["LakeArea", "BASINAREA"]]
 """
 
 RESULT_KEYS = {
-    "format, format_version": '`"fitsieve result"` and 1. Keys may be added; none changes meaning '
+    "format, format_version": '`"fitsieve result"` and 2. Keys may be added; none changes meaning '
     "within a version",
     "command, target, rows": "What was run, and on how many rows",
     "part, unit, scale": "The value of `--by` and the target's unit, or null; the `kind`, `power` "
     "and `unit` of the transform that the coefficients are on",
-    "complete, exact": "False after a stop; false for a heuristic",
+    "complete, exact": "False after a stop; false for a heuristic, a sample or a shortlist",
     "equation": "The chosen model in words, or null",
     "chosen": "A linear model's `terms`, `intercept`, `coefficients`, `r2` and `r2_adj`, its "
     "coefficient `table`, its `checks` and its `failed_checks`",
@@ -57,9 +57,12 @@ RESULT_KEYS = {
     "`rmse_of_mean` for predicting the mean, `luck_p`, `stability`, and the headline's "
     "`sentences`. What was not run is null",
     "importance": "Each variable's importance ratio",
-    "counts, models": "How many models were tried and passed (null if not counted), and those "
-    "listed, best first",
-    "best_of_size, pass_rates, nearest_misses, advice": "Of a search. Other methods add keys of "
+    "counts, models": "How many models were tried and passed (null if not counted), how many "
+    "the sieve covered (`sieved`), and those "
+    "listed, best first. Under `--rank expected`, a listed model may fail residual tests",
+    "by_size, average, terms_searched": "Under `--rank expected`: the best model of each size, "
+    "with its `validated_rmse`; each term's `inclusion` in the average; how many terms competed",
+    "best_of_size, pass_rates, nearest_misses, advice": "Of the sieve. Other methods add keys of "
     "their own",
     "warnings, notes": "What a reader must know; what reading and planning did",
     "seconds, provenance": "Each stage's time; the data's name and SHA-256, the seed and versions",

@@ -33,7 +33,7 @@ FORMS = {
         lambda x, _: np.log1p(x) / _LN10, lambda x, _: 1 / (_LN10 * (1 + x)), "log10({x}+1)"
     ),
     "log10plus": Form(
-        lambda x, p: np.log10(x + p), lambda x, p: 1 / (_LN10 * (x + p)), "log10({x} + {p:g})"
+        lambda x, p: np.log10(x + p), lambda x, p: 1 / (_LN10 * (x + p)), "log10({x}+{p:g})"
     ),
     "inverse1p": Form(lambda x, _: 1 / (1 + x), lambda x, _: -1 / (1 + x) ** 2, "1/(1+{x})"),
     "sin": Form(
@@ -107,6 +107,10 @@ class Term:
     @property
     def is_raw(self) -> bool:
         return len(self.factors) == 1 and self.factors[0].is_raw
+
+    @property
+    def is_offset_log(self) -> bool:
+        return len(self.factors) == 1 and self.factors[0].form == "log10plus"
 
     @property
     def variables(self) -> tuple[str, ...]:

@@ -45,9 +45,9 @@ def test_it_bends_only_where_the_data_do(rows):
 def test_the_average_of_processes_is_that_of_solving_each():
     X, y = (part.to_numpy() for part in table(0, 25, curved, 3))
     merits, new = np.array([0.5, 0.4, 0.1]), np.random.default_rng(1).normal(size=(5, 3))
-    found = curve.fit_curve(X, y, merits, 100, 0)
-    processes = curve._Processes(X, merits, found.relevance)
-    weights, expected, left_out = processes.weights(y), np.zeros(5), np.zeros(25)
+    found = curve.fit_curve(X, y, merits, 1.0, None, 100, 0)
+    processes = curve._Processes(X, merits, found.relevance, np.eye(25))
+    weights, expected, left_out = processes.weights(y, 1.0), np.zeros(5), np.zeros(25)
     for (mix, step), weight in np.ndenumerate(weights):
         if weight > 1e-9:
 
@@ -161,3 +161,17 @@ def test_it_takes_part_in_a_comparison():
     X, y = table(0, 120, curved, 3)
     result = fitsieve.compare(X.assign(y=y), target="y", methods="mean,search,average")
     assert result.model.kind == "average"
+
+
+@pytest.mark.parametrize("shape", [lambda X: X.x0**2, lambda X: X.x0 * X.x1])
+def test_a_bend_with_no_straight_trace_is_found_and_beats_luck(shape):
+    X, y = table(0, 150, shape, columns=20)
+    found = fitsieve.average(X.assign(y=y), target="y", shuffles=19).validation
+    assert found.luck.p == 0.05
+    assert found.held_out.scores.rmse < 0.7 * found.held_out.baseline_scores.rmse
+
+
+def test_an_overruled_sign_is_named():
+    X, y = table(0, 60, straight)
+    result = fitsieve.average(X.assign(y=y), target="y", signs={"x0": 1, "x1": 1}, validate=False)
+    assert len(result.warnings) == 1 and "x1" in result.warnings[0]

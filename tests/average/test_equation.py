@@ -60,7 +60,7 @@ def test_expected_error_is_the_distance_from_the_average():
     for pair, key in zip(pairs, ModelTable.of(regression, as_subsets(pairs)).keys, strict=True):
         gap = -slopes.copy()
         gap[list(pair)] += np.linalg.lstsq(X[:, pair], y)[0]
-        assert key == pytest.approx(
+        assert key / (1 + 0.25 / 30) ** 2 == pytest.approx(
             aim.noise + gap @ (X.T @ X + np.diag(aim.risks)) @ gap, rel=1e-5
         )
 
@@ -216,3 +216,32 @@ def test_defaults_keep_both_tests_at_any_size(command, rows, columns):
     data, method = correlated(0, rows, columns), method_named(command)
     effort = effort_for(method, plan_for(method, data, Study(command=command)), data)
     assert len(effort.folds) >= 5 and effort.shuffles >= 19
+
+
+@pytest.mark.parametrize(
+    ("twin", "settings", "remedy"),
+    [
+        (True, {}, "--max-vif"),
+        (False, {"signs": {"x1": 1}}, "--signs"),
+        (False, {"max_terms": 1}, "--max-terms 2"),
+    ],
+)
+def test_strong_terms_that_no_equation_may_hold_are_named(twin, settings, remedy):
+    frame = normal_table(0, 100, 6, [], noise=0.3)
+    frame["x1"] = frame.x0 + 0.3 * frame.x1 if twin else frame.x1
+    frame["y"] += 3 * frame.x0 - 2.9 * frame.x1
+    (warning,) = fitsieve.search(frame, **QUICK, **settings).warnings
+    assert "x1" in warning and remedy in warning
+
+
+def test_forced_terms_leave_room_to_search():
+    frame = normal_table(0, 45, 12, [0.2] * 6 + [0, 0, 3], noise=0.3)
+    result = fitsieve.search(frame, force=[f"x{j}" for j in range(6)], **QUICK)
+    assert "x8" in result.model.variables
+
+
+def test_a_picked_equation_is_not_called_the_mean():
+    frame = normal_table(0, 30, 30, [])
+    assert not fitsieve.search(frame, **QUICK).model.terms
+    picked = fitsieve.search(frame, pick=1, **QUICK)
+    assert picked.model.terms and not picked.warnings

@@ -111,3 +111,56 @@ def test_a_mistaken_form_or_scale_is_refused(settings, setting):
 def test_nothing_is_transformed_for_the_paper_or_without_an_intercept(settings):
     model = fitsieve.search(concentrations(), **QUICK, **settings).model
     assert model.scale.kind is None and all(term.is_raw for term in model.terms)
+
+
+def power_law(seed, rows=40):
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame(random.lognormal(size=(rows, 5))).add_prefix("x")
+    return X, X.x0 * X.x1**0.6 * random.lognormal(0, 0.7, rows)
+
+
+@pytest.mark.filterwarnings("ignore::fitsieve.estimators.SieveWarning")
+@pytest.mark.parametrize("case", ["forced", "below zero", "raw"])
+def test_an_automatic_scale_never_makes_an_exponential_of_a_long_tail(case):
+    settings = {"forced": {"force": ["x0"]}, "raw": {"transforms": "none"}}.get(case, {})
+    new, truth = power_law(99, 500)
+    for X, y in map(power_law, range(15)):
+        X.loc[X.x0.idxmin(), "x0"] *= -0.1 if case == "below zero" else 1
+        assert (
+            estimators.SearchRegressor(**settings).fit(X, y).predict(new).max() < 20 * truth.max()
+        )
+
+
+@pytest.mark.parametrize("method", [fitsieve.search, fitsieve.average])
+def test_the_twins_of_a_forced_skewed_variable_do_not_beat_luck(method):
+    rejected = 0
+    for random in map(np.random.default_rng, range(20)):
+        flow = random.lognormal(size=40)
+        frame = pd.DataFrame(flow[:, None] * random.lognormal(0, 0.5, (40, 3)), columns=list("abc"))
+        frame = frame.assign(flow=flow, y=flow * random.lognormal(0, 0.3, 40))
+        luck = method(frame, target="y", force="flow", shuffles=19, folds=2).validation.luck
+        rejected += bool(luck and luck.p <= 0.05)
+    assert rejected <= 3
+
+
+def test_a_sum_with_proportional_noise_stays_a_sum():
+    kinds = []
+    for random in map(np.random.default_rng, range(8)):
+        frame = pd.DataFrame(random.lognormal(size=(400, 4)), columns=list("abcd"))
+        frame["y"] = (2 * frame.a + frame.b) * random.lognormal(0, 0.2, 400)
+        kinds.append(fitsieve.search(frame, **QUICK).model.scale.kind)
+    assert kinds.count(None) >= 7
+
+
+def test_a_power_law_over_many_decades_keeps_its_exponent():
+    random = np.random.default_rng(0)
+    flow = random.lognormal(0, 2.5, 300)
+    frame = pd.DataFrame({"flow": flow, "y": 2 * flow**1.5 * random.lognormal(0, 0.1, 300)})
+    assert fitsieve.search(frame, **QUICK).model.coefficients == pytest.approx([1.5], abs=0.01)
+
+
+def test_the_importance_of_a_logged_variable_is_its_standardised_effect():
+    result = fitsieve.search(concentrations(), **QUICK)
+    assert all(term.is_offset_log for term in result.model.terms)
+    ratios = [result.to_json()["importance"][name]["rms"] for name in result.model.variables]
+    assert ratios == pytest.approx([abs(row.standardised) for row in result.fit.coefficients[1:]])

@@ -349,7 +349,7 @@ def test_validation_resumes_after_a_kill_and_after_ctrl_c(data, tmp_path, own_ca
 
 
 def test_the_defaults_that_saved_files_leave_out_have_not_changed():
-    """A study or model file of the present format relies on these. To change one, raise the version."""
+    """Study and model files rely on these. To change one, raise the format's version."""
     pinned = json.loads((Path(__file__).parent / "defaults.json").read_text(encoding="utf-8"))
     defaults = {name: plain(item.default) for name, item in settings_of(fitsieve.Study).items()}
     assert {name: defaults.get(name, "gone") for name in pinned} == pinned

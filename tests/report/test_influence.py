@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
+import fitsieve
 from fitsieve.dataset import Dataset
 from fitsieve.models.fit import fit_linear
 from fitsieve.models.influence import Influence, standard_percentage_error
@@ -65,3 +67,12 @@ def test_standard_percentage_error_follows_the_usgs_definitions():
 def test_no_percentage_error_where_it_means_nothing():
     assert standard_percentage_error(fitted(scale=TargetScale("sqrt"))) is None
     assert standard_percentage_error(fitted(y=Y - Y.mean())) is None
+
+
+def test_a_row_that_alone_spoils_an_exact_fit_does_not_cost_the_report(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).integers(1, 99, (30, 2)), columns=["ca", "mg"])
+    table["hardness"] = table.ca + table.mg + 100 * (table.index == 4)
+    result = fitsieve.search(
+        table, target="hardness", transforms="none", validate=False, out=tmp_path
+    )
+    assert np.isfinite(result.figure("influence").axes[0].get_ylim()).all()

@@ -42,10 +42,7 @@ def test_no_cut_or_break_parts_a_form_from_its_variable():
         lines = wrapped(name, most)
         assert lines.count("\n") < 2
         assert not re.search(r"\^[-\d.]*\n|\n\^", lines)
-        for text in (
-            short(name, most),
-            lines.replace("\n+ ", " + ").replace("+\n", "+ ").replace("\n", ""),
-        ):
+        for text in (short(name, most), lines.replace("\n", "")):
             for kept, whole in zip(text.removesuffix("*…").split("*"), factors, strict=False):
                 assert re.sub("X[X…]*", "X", kept) == re.sub("X+", "X", whole)
 

@@ -64,7 +64,8 @@ _BLANK_TEXTS = {
 }
 # Only where the flag's help speaks of something that the control does another way.
 _HELP = {
-    "checks": "A model must pass each one that is ticked. Moran's I applies if there are "
+    "checks": "A model must pass the VIF, F, t and sign checks that are ticked. By default, the "
+    "residual tests only break near ties. Moran's I applies if there are "
     "coordinates, and Durbin-Watson needs a time.",
     "transforms": "With no tick, each variable enters as x or log10(x + c), whichever suits it. "
     "Ticked forms are offered beside x; the paper's are x², square root, log10(x + 1) and "

@@ -92,17 +92,25 @@ def _show_result(console: Console, result: Result, said: Collection[str]) -> Non
 
 
 def _show_sizes(console: Console, ranking: Ranking) -> None:
-    rows = [
-        {
-            "size": row["size"],
-            "best model": " + ".join(row["terms"]),
-            "adj. R2": f"{row['r2_adj']:.3f}",
-        }
-        | ({"validated RMSE": figure(row["validated_rmse"])} if ranking.errors else {})
-        for row in ranking.by_size()
-    ]
-    if rows:
-        console.print(table_of(pd.DataFrame(rows)))
+    if not (rows := ranking.by_size()):
+        return
+    found, regression = pd.DataFrame(rows), ranking.models.regression
+    variables = {c.name: c.variables[0] for c in regression.candidates if len(c.terms) == 1}
+    table = {
+        "size": found["size"],
+        "variables of the best model": [
+            ", ".join(variables.get(name, name) for name in names) for names in found["terms"]
+        ],
+        "adj. R2": found["r2_adj"].map("{:.3f}".format),
+    }
+    if ranking.errors:
+        table["validated RMSE"] = found["validated_rmse"].map(figure)
+    if ranking.scaled_errors:
+        heading = f"for {regression.scale.label(regression.data.target)}"
+        table[heading] = found["validated_rmse_on_scale"].map(figure)
+    console.print(table_of(pd.DataFrame(table)))
+    if ranking.errors:
+        console.print("Each error is that of always taking so many terms.", style="dim")
 
 
 def _show_search(console: Console, search: SearchDetails) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -66,8 +66,9 @@ class Evidence:
     terms: Indices  # the free ones, in the kernel's order
     columns: Indices  # theirs
     forced_columns: Indices
-    to_forced: Array  # from a response to the forced columns' slopes
-    remainders: Array  # the free columns, less their fit on the forced ones
+    flat: Array  # the columns with a flat prior: the forced ones first
+    to_flat: Array  # from a response to their slopes
+    remainders: Array  # the free columns, less their fit on those
     prior: Prior
     products: Array  # of the remainders with the response's own remainder, at unit length
     length: float = 1.0  # of that remainder
@@ -87,12 +88,9 @@ class Evidence:
             design.starts[terms] - starts[:-1], widths[terms]
         )
         forced_columns = np.flatnonzero(np.repeat(is_forced, widths))
-        forced, remainders = design.columns[forced_columns], design.columns[columns]
-        to_forced = np.asarray(np.linalg.pinv(forced.T) if len(forced) else forced, float)
-        remainders = remainders - (remainders @ to_forced.T) @ forced
         rows = len(design.response)
         prior = Prior(
-            remainders @ remainders.T,
+            np.empty((0, 0)),
             PRIOR_ROWS / rows,
             np.empty((0, STRENGTHS)),
             np.empty(0),
@@ -101,24 +99,55 @@ class Evidence:
             np.exp(log_odds[terms]),
             np.array(size_odds[: len(terms) + 1]),
             *_rivals(terms, cliques),
-            max(rows - design.intercept - len(forced), 1),
+            max(rows - design.intercept - len(forced_columns), 1),
         )
+        return cls._given(
+            design, terms, columns, forced_columns, design.columns[forced_columns], prior
+        )
+
+    @classmethod
+    def _given(
+        cls, design: Design, terms: Indices, columns: Indices, forced_columns: Indices,
+        flat: Array, prior: Prior,
+    ) -> Evidence:  # fmt: skip
+        to_flat = np.asarray(np.linalg.pinv(flat.T) if len(flat) else flat, float)
+        remainders = design.columns[columns]
+        remainders = remainders - (remainders @ to_flat.T) @ flat
+        prior = prior._replace(gram=remainders @ remainders.T)
         blank = cls(
-            design, terms, columns, forced_columns, to_forced, remainders, prior, np.empty(0)
+            design, terms, columns, forced_columns, flat, to_flat, remainders, prior, np.empty(0)
         )
         return blank.with_response(design.response)
 
+    def whitened(self, whiten: Callable[[Array], Array]) -> Evidence:
+        """For errors that `whiten` makes independent. Centring no longer removes the intercept."""
+        design = self.design
+        constant = np.ones((design.intercept, len(design.response)))
+        design = design._replace(columns=whiten(design.columns), response=whiten(design.response))
+        flat = whiten(np.vstack([self.flat, constant]))
+        return self._given(design, self.terms, self.columns, self.forced_columns, flat, self.prior)
+
     def with_response(self, response: Array) -> Evidence:
         """The same prior with another standardised response."""
-        remainder = (
-            response - (self.to_forced @ response) @ self.design.columns[self.forced_columns]
-        )
+        design = self.design._replace(response=response)
+        remainder = replace(self, design=design).remainder
         length = max(math.sqrt(remainder @ remainder), 1e-12)
         products = self.remainders @ remainder / length
-        design = self.design._replace(response=response)
-        return replace(self, design=design, products=products, length=length)._pulled(
-            self.prior.ridges, 1.0
+        changed = replace(self, design=design, products=products, length=length)
+        return changed._pulled(self.prior.ridges, 1.0)
+
+    @property
+    def remainder(self) -> Array:
+        """What the forced terms leave of the response."""
+        return self.design.response - (self.to_flat @ self.design.response) @ self.flat
+
+    @property
+    def log_null_evidence(self) -> float:
+        """Of the forced terms alone, up to a constant that whitening does not change."""
+        volume = float(
+            np.linalg.slogdet(self.flat @ self.flat.T + 1e-12 * np.eye(len(self.flat)))[1]
         )
+        return -volume / 2 - self.prior.df * math.log(self.length)
 
     def _pulled(self, ridges: Array, noise: float) -> Evidence:
         signs = np.repeat(self.design.signs[self.terms], np.diff(self.prior.starts))
@@ -135,6 +164,13 @@ class Evidence:
     @property
     def subsets(self) -> int:
         return subsets_up_to(len(self.terms), self.most_terms)
+
+    @property
+    def likely_columns(self) -> Indices:
+        """In the design: those of the forced terms, and of the subset that `tuned` found."""
+        starts = self.prior.starts
+        held = (self.columns[starts[term] : starts[term + 1]] for term in self.start if term >= 0)
+        return np.concatenate([self.forced_columns, *held])
 
     def up_to(self, size: int) -> Evidence:
         """The same weights, on the subsets of at most `size` free terms."""
@@ -199,7 +235,8 @@ class Evidence:
         design = self.design
         slopes, inclusion = np.zeros(len(design.columns)), np.ones(len(design.signs))
         slopes[self.columns], inclusion[self.terms] = self.length * free_slopes, free_inclusion
-        slopes[self.forced_columns] = self.to_forced @ (design.response - slopes @ design.columns)
+        of_flat = self.to_flat @ (design.response - slopes @ design.columns)
+        slopes[self.forced_columns] = of_flat[: len(self.forced_columns)]
         firmness = min(1.0, float(self.prior.ridges[-1]) * len(design.response) / PRIOR_ROWS[-1])
         return Average(slopes, np.minimum(inclusion, 1), subsets, firmness)
 

@@ -43,6 +43,7 @@ class Pool:
     exclusive: tuple[frozenset[str], ...] = ()
     notes: tuple[str, ...] = ()
     among: int = 0  # if the response has narrowed the variables down: how many there were
+    log_odds: tuple[float, ...] = ()  # by candidate, if some are likelier to matter than others
 
     @property
     def forced(self) -> tuple[int, ...]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import chain, takewhile
 
 import numpy as np
 
-from fitsieve.dataset import Dataset
+from fitsieve.dataset import Dataset, Indices
 from fitsieve.engine.evidence import Average
 from fitsieve.engine.ranking import (
     Ranked,
@@ -18,27 +19,32 @@ from fitsieve.engine.ranking import (
     walking_work,
 )
 from fitsieve.engine.space import Space
+from fitsieve.errors import InputError
 from fitsieve.kernels import layout
 from fitsieve.methods.candidates import Pool
+from fitsieve.methods.dependence import Dependence
 from fitsieve.methods.linear_average import aimed_at, average_of, averaging_work
-from fitsieve.models.fit import LinearFit
+from fitsieve.models.fit import LinearFit, fit_linear
 from fitsieve.models.regression import Regression
 from fitsieve.models.scale import TargetScale
 from fitsieve.runtime import Context
 from fitsieve.study import Study
+from fitsieve.wording import listed
 
 CONTENDERS = 10  # the best so many may be preferred for passing the residual tests
 NOTHING_SUPPORTED = (
     "The data support no equation: none is expected to predict new rows better than the mean, so "
-    "every prediction is the mean. More rows, or fewer and better candidates, may find one."
+    "every prediction is the mean. More rows or other candidates may find one; the notes name any "
+    "that were left out."
 )
+_CERTAIN, _FAR_WORSE = 0.95, 1.2  # a term's inclusion; a ratio of expected squared errors
 # Nominal seconds for ranking: once, and in each of many repeats.
 _ONCE, _IN_A_REPEAT = 1.0, 0.002
 
 
-def longest_equation(rows: int) -> int:
-    """The default limit on its terms: 6, rising to 10 with the rows."""
-    return min(max(6, rows // 15), 10)
+def longest_equation(rows: int, forced: int) -> int:
+    """The default limit on its terms: 6, rising to 10 with the rows, and 4 beyond the forced."""
+    return max(min(max(6, rows // 8), 10), forced + 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +53,15 @@ class Aimed:
 
     regression: Regression
     average: Average
+    dependence: Dependence | None
 
     @classmethod
     def of(cls, regression: Regression, study: Study, pool: Pool, context: Context) -> Aimed:
         data = regression.data
-        average = average_of(data, study, pool, regression.scale.forward(data.y), context)
-        return cls(aimed_at(regression, average), average)
+        average, dependence = average_of(
+            data, study, pool, regression.scale.forward(data.y), context
+        )
+        return cls(aimed_at(regression, average), average, dependence)
 
     def rank(self, space: Space, places: int, study: Study, context: Context) -> Ranked:
         """The best that meet the checks on their terms, whatever their residuals."""
@@ -62,6 +71,36 @@ class Aimed:
         promise = self.average.inclusion + 0.02 * likeness
         budget = _budget(study, context.is_repeat)
         return rank_subsets(self.regression, space, promise, places, budget, context)
+
+    def warnings(self, chosen: LinearFit, study: Study) -> tuple[str, ...]:
+        """Say what stands in the way of a far better equation, or else if none is supported."""
+        regression = self.regression
+        certain = np.flatnonzero(self.average.inclusion > _CERTAIN)
+        lacking = [regression.candidates[i].name for i in np.setdiff1d(certain, chosen.subset)]
+        aim = regression.design.aim
+        error = chosen.key if chosen.terms else aim.floor + aim.fitted @ aim.fitted
+        if lacking and error > _FAR_WORSE * aim.noise and (why := self._obstacle(certain, study)):
+            return (
+                f"The data strongly support {listed(lacking)}, but an equation with every such "
+                f"term {why}.",
+            )
+        return () if chosen.terms else (NOTHING_SUPPORTED,)
+
+    def _obstacle(self, terms: Indices, study: Study) -> str | None:
+        regression = self.regression
+        if len(terms) > (study.max_terms or len(terms)):
+            return f"has {len(terms)} of them. To allow it, give --max-terms {len(terms)}"
+        candidates = [regression.candidates[term] for term in terms]
+        try:
+            fit = fit_linear(regression.data, study, candidates, regression.scale)
+        except InputError:
+            return None
+        if fit.failures & layout.bits(layout.VIF):
+            vif = math.ceil(fit.table.statistic("vif")[0])
+            return f"fails the VIF check. To allow it, give --max-vif {vif}"
+        if fit.failures & layout.bits(layout.SIGNS):
+            return "contradicts an expected sign. Review --signs"
+        return None
 
 
 def choose(regression: Regression, study: Study, fits: Iterable[LinearFit]) -> LinearFit | None:
@@ -99,6 +138,10 @@ def ranking_work(data: Dataset, study: Study, pool: Pool, places: int, is_repeat
     testing = 2.5e-7 * len(data) * (places + most)
     ranking = 0.004 + walking + judging_work(len(data), places, most) + testing
     return averaging_work(data, study, pool, is_repeat) + ranking
+
+
+def is_shortlisted(space: Space, study: Study) -> bool:
+    return affordable_terms(len(space.free), space.picks, _budget(study, False)) < len(space.free)
 
 
 def _budget(study: Study, is_repeat: bool) -> float:

@@ -10,12 +10,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from fitsieve.dataset import Array, Dataset
 from fitsieve.engine.evidence import subsets_up_to
 from fitsieve.methods.candidates import Pool, offered_pool
-from fitsieve.methods.forms import Forms, scale_by_shape
+from fitsieve.methods.curvature import Curvature
+from fitsieve.methods.forms import Forms
 from fitsieve.methods.linear_average import MOST_AVERAGED, Averager
 from fitsieve.methods.prior import most_averaged
+from fitsieve.methods.scales import scale_by_shape
 from fitsieve.models.scale import named_scale
 from fitsieve.runtime import Context
 from fitsieve.study import Study
@@ -29,7 +33,8 @@ def evidence_scores(
     """Minus log10 of the Bayes factor, so that lower is better.
 
     The factor is that of all small subsets or, if greater, that of the neighbours of one likely
-    large subset. Forms go by skewness alone, so that all responses share one Gram matrix.
+    large subset or, for a curved average, that of one bend.
+    Forms go by skewness alone, so that all responses share one Gram matrix.
     """
     pool = offered_pool(data, study)
     if not pool.candidates:
@@ -40,11 +45,18 @@ def evidence_scores(
         data, pool, study.intercept, max(most_averaged(len(data)), study.max_terms or 0)
     )
     kind, size, scores = study.scale_for(data.target), _summed_size(pool), []
+    design, curvature = averager.design, None
+    is_free = np.repeat(design.forced == 0, np.diff(design.starts))
+    if study.command == "average" and study.curved and is_free.any():
+        curvature = Curvature.of(design.columns[is_free])
     for y in responses:
         context.check_cancelled()
         scale = scale_by_shape(y) if kind == "auto" else named_scale(data.with_response(y), kind)
         evidence, of_large = averager.evidence(scale.forward(y))[0].tuned()
-        scores.append(-max(of_large, evidence.up_to(size).log_bayes_factor()) / math.log(10))
+        factors = [of_large, evidence.up_to(size).log_bayes_factor()]
+        if curvature:
+            factors.append(np.logaddexp.reduce(curvature.log_odds(evidence.remainder)))
+        scores.append(-max(factors) / math.log(10))
     return scores
 
 

@@ -24,6 +24,11 @@ def most_averaged(rows: int) -> int:
     return min(max(_FEWEST_ALLOWED, rows // _ROWS_PER_TERM + 1), _MOST_ALLOWED, max(rows - 3, 1))
 
 
+def sampler_steps(rows: int) -> int:
+    """A small table gets fewer, since its validation fits it once for every row."""
+    return 1500 if rows <= 40 else 4000
+
+
 def kurtosis(columns: Array) -> Array:
     """Of each row of unit length. It nears the number of samples where one holds all the spread."""
     squares = columns * columns

@@ -9,7 +9,8 @@ from fitsieve.dataset import Array, Dataset, is_constant
 from fitsieve.errors import InputError
 from fitsieve.method import Outcome
 from fitsieve.methods.candidates import offered_pool
-from fitsieve.methods.forms import Forms, scales_for
+from fitsieve.methods.forms import Forms
+from fitsieve.methods.scales import likeliest_scale, scales_for
 from fitsieve.models.scale import TargetScale, box_cox, named_scale
 from fitsieve.study import Study
 from fitsieve.terms import design_matrix
@@ -21,13 +22,15 @@ def first_scale(data: Dataset, study: Study) -> TargetScale:
         return named_scale(data, kind)
     if len(scales_for(data.y)) == 1 or not (offered := offered_pool(data, study).candidates):
         return TargetScale()
-    return Forms.of(data, offered, study.has_automatic_forms).likeliest_scale(data)
+    return likeliest_scale(data, Forms.of(data, offered, study.has_automatic_forms))
 
 
 def scaled_response(data: Dataset, study: Study, least_rows: int) -> tuple[TargetScale, Array]:
     """The target on its modelled scale. With no linear fit, Box-Cox goes by its shape alone."""
     if len(data) < least_rows:
-        raise InputError(f"It needs at least {least_rows} rows, and there are {len(data)}.")
+        raise InputError(
+            f"This method needs at least {least_rows} rows, and there are {len(data)}."
+        )
     if is_constant(data.y):
         raise InputError(f"The target {data.target!r} has the same value in every row.", "target")
     scale = first_scale(data, study)

@@ -86,7 +86,11 @@ class AverageModel(Model):
             predicted[block] += links @ self.anchor_weights
         return predicted
 
-    def term_slopes(self, rows: Rows) -> tuple[tuple[Term, ...], Array]:
+    @property
+    def input_terms(self) -> tuple[Term, ...]:
+        return self.inputs.terms
+
+    def term_slopes(self, rows: Rows) -> Array:
         points = self.points(rows)
         slopes = np.tile(self.slopes, (len(points), 1))
         for block in row_blocks(len(points), len(self.anchors)) if len(self.anchors) else ():
@@ -98,7 +102,7 @@ class AverageModel(Model):
                 sides = np.sign(ends - here[:, column, None])
                 pulls[:, column] += np.einsum("ij,ij->i", rough, sides)
             slopes[block] += pulls * self.relevance / (2 * _LENGTH_SCALE)
-        return self.inputs.terms, slopes / self.inputs.spreads
+        return slopes / self.inputs.spreads
 
     def spread(self, rows: Rows) -> tuple[Array, float]:
         """It widens with the distance from the fitted rows, as a regression's does."""

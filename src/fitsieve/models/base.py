@@ -70,8 +70,13 @@ class Model(ABC):
         """Whether a model file should do without a copy for each fold."""
         return False
 
-    def term_slopes(self, rows: Rows) -> tuple[tuple[Term, ...], Array] | None:
-        """Its terms, and rows by terms: the slope along each, if that has a formula."""
+    @property
+    def input_terms(self) -> tuple[Term, ...]:
+        """The terms that it is a function of, if it has any of its own."""
+        return ()
+
+    def term_slopes(self, rows: Rows) -> Array | None:
+        """Rows by input terms: the slope along each, if that has a formula."""
         return None
 
     def far_from_samples(self, rows: Rows) -> Mask:

@@ -15,7 +15,7 @@ from fitsieve.dataset import Array, Rows
 from fitsieve.models.base import Model
 from fitsieve.models.inputs import Inputs, finite_numbers, positive_numbers
 from fitsieve.models.scale import TargetScale
-from fitsieve.terms import variables_of
+from fitsieve.terms import Term, variables_of
 from fitsieve.wording import counted, listed
 
 _FARTHEST = 45.0  # exp(-45) is lost beside 1, and smaller numbers slow the processor down
@@ -44,6 +44,10 @@ class GprModel(Model):
     @property
     def variables(self) -> tuple[str, ...]:
         return variables_of(self.inputs.terms)
+
+    @property
+    def input_terms(self) -> tuple[Term, ...]:
+        return self.inputs.terms
 
     @cached_property
     def weights(self) -> Array:

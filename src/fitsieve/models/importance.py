@@ -2,7 +2,8 @@
 
 A sensitivity is the slope of the prediction along one variable, at one row. Multiplied by
 sd(variable) / sd(observed target) it is an importance ratio, which has no units. Both are on
-the scale that the target is modelled on.
+the scale that the target is modelled on. A variable that enters as log10(x + c) has its ratio
+for a standard deviation of that form.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ import numpy as np
 
 from fitsieve.dataset import Array, Dataset, Rows
 from fitsieve.models.base import Model
+from fitsieve.terms import Term
 from fitsieve.wording import listed
 
 if TYPE_CHECKING:
@@ -82,8 +84,19 @@ def importance_of(model: Model, data: Dataset) -> Importance:
     slopes = np.empty((len(data), len(variables)))
     for position, slope in enumerate(sensitivities(model, data, variables)):
         slopes[:, position] = slope
-    spreads = np.array([_spread(data, variable) for variable in variables])
+    spreads = np.empty(slopes.shape)
+    logs = _offset_logs(model)
+    for position, name in enumerate(variables):
+        spreads[:, position] = _spread(data, name)
+        if term := logs.get(name):
+            spreads[:, position] = term.values(data).std() / term.derivative(data, name)
     return Importance(data, variables, slopes, slopes * spreads / model.scale.forward(data.y).std())
+
+
+def _offset_logs(model: Model) -> dict[str, Term]:
+    """By variable. Per unit of x, the steep start of log10(x + c) would outweigh all else."""
+    terms = (model.baseline or model).input_terms
+    return {t.variables[0]: t for t in terms if t.is_offset_log}
 
 
 def sensitivities(model: Model, rows: Rows, variables: Sequence[str]) -> list[Array]:
@@ -91,7 +104,7 @@ def sensitivities(model: Model, rows: Rows, variables: Sequence[str]) -> list[Ar
     if (known := model.term_slopes(rows)) is None:
         return [numerical_sensitivity(model, rows, variable) for variable in variables]
     slopes = {variable: np.zeros(len(rows)) for variable in variables}
-    for term, coefficient in zip(known[0], known[1].T, strict=True):
+    for term, coefficient in zip(model.input_terms, known.T, strict=True):
         for variable in filter(slopes.__contains__, term.variables):
             slopes[variable] += coefficient * term.derivative(rows, variable)
     return list(slopes.values())

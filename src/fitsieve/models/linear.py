@@ -44,8 +44,12 @@ class LinearModel(Model):
             predicted += coefficient * term.values(rows)
         return predicted
 
-    def term_slopes(self, rows: Rows) -> tuple[tuple[Term, ...], Array]:
-        return self.terms, np.broadcast_to(self.coefficients, (len(rows), len(self.terms)))
+    @property
+    def input_terms(self) -> tuple[Term, ...]:
+        return self.terms
+
+    def term_slopes(self, rows: Rows) -> Array:
+        return np.broadcast_to(self.coefficients, (len(rows), len(self.terms)))
 
     def spread(self, rows: Rows) -> tuple[Array, float]:
         gaps = np.column_stack([np.ones(len(rows)), design_matrix(self.terms, rows) - self.centres])

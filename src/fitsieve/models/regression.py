@@ -18,7 +18,9 @@ from fitsieve.study import Study
 from fitsieve.terms import Candidate, Term, design_matrix
 
 _NO_CUTOFFS = Cutoffs(np.empty(0), np.empty(0), np.empty(0), np.empty(0), 0)
-_PARSIMONY = 1 + 1e-6  # for each column, so that of two exact fits the smaller wins
+# Each column raises the expected error by this much of one row's share. Otherwise a slope of next
+# to nothing would enter wherever it matched the average's.
+_PARSIMONY = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +76,9 @@ class Regression:
     def with_aim(self, fitted: Array, slopes: Array, risks: Array, noise: float) -> Regression:
         """The same regression, with each subset's expected error as its ranking key."""
         aim = Aim(fitted, slopes, risks, noise, noise + float(risks @ slopes**2))
-        rules = self.sieve.rules._replace(key_factors=_PARSIMONY ** np.arange(self.widest + 1.0))
+        rules = self.sieve.rules._replace(
+            key_factors=(1 + _PARSIMONY / len(self.data)) ** np.arange(self.widest + 1.0)
+        )
         sieve = replace(self.sieve, rules=rules)
         return replace(self, design=self.design._replace(aim=aim), sieve=sieve)
 

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from fitsieve.dataset import Array, Dataset
+from fitsieve.models.average import AverageModel
 from fitsieve.models.base import Model
 from fitsieve.models.fit import LinearFit
 from fitsieve.models.influence import Influence
@@ -57,14 +58,16 @@ class Calibration:
 
     @property
     def has_constant_slopes(self) -> bool:
-        """Whether it is a plane in raw variables, whose importance ratios are its effects."""
+        """Whether it is a plane in automatic forms, whose importance ratios are its effects."""
         terms = self.fit.terms if self.fit else ()
-        return bool(terms) and all(term == Term.of(term.variables[0]) for term in terms)
+        return bool(terms) and all(term.is_raw or term.is_offset_log for term in terms)
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
-        """A linear model's terms, strongest first, or another model's raw variables."""
+        """The terms, strongest first; or the raw variables of a model that cannot rank them."""
         model = self.model
+        if isinstance(model, AverageModel):
+            return tuple(model.input_terms[j] for j in np.argsort(-model.relevance, kind="stable"))
         if not isinstance(model, LinearModel):
             return tuple(Term.of(name) for name in model.variables if name not in self.data.levels)
         spreads = np.array([term.values(self.data).std() for term in model.terms])

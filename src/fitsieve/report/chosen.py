@@ -88,8 +88,8 @@ def _linear_blocks(calibration: Calibration, fit: LinearFit, agreement: Chart) -
             "with half the limit in place of each non-detect.",
             "note",
         )
-    yield Heading("Checks")
-    yield check_table(fit)
+    if fit.terms:
+        yield from (Heading("Checks"), check_table(fit))
 
 
 def coefficient_blocks(fit: LinearFit) -> list[Block]:
@@ -155,8 +155,7 @@ def check_table(fit: LinearFit) -> Table:
     are_all_required = all(check.required for check in fit.checks)
     return Table(
         pd.DataFrame(rows).drop(columns=["Required"] * are_all_required),
-        f"Every check of the chosen model{', all required' * are_all_required}. One that cannot "
-        "be computed does not pass.",
+        "Every check of the chosen model. One that cannot be computed does not pass.",
         {"Statistic": number, "p": p_value},
         faulted=[place for place, check in enumerate(fit.checks) if not check.passed],
     )

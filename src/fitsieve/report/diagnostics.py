@@ -189,7 +189,11 @@ def _draw_quantiles(calibration: Calibration) -> Figure:
 
 def _draw_influence(calibration: Calibration, influence: Influence) -> Figure:
     figure, axes = plotting.single(plotting.FULL, 2.5)
-    x, y, flagged = influence.leverage, np.nan_to_num(influence.studentised), influence.flagged
+    x, y, flagged = (
+        influence.leverage,
+        np.nan_to_num(influence.studentised, posinf=np.inf, neginf=-np.inf),
+        influence.flagged,
+    )
     plotting.guide(axes, y=0)
     plotting.points(axes, x[~flagged], y[~flagged])
     plotting.points(axes, x[flagged], y[flagged], plotting.RED, marker="D")

@@ -91,7 +91,7 @@ def _check_sentences(fit: LinearFit) -> list[str]:
             f"The model does not pass {len(fit.failed_checks)} of {len(required)} checks: {names}."
         ]
         if fit.errors == "HC3":
-            sentences.append("So its standard errors are robust ones (HC3).")
+            sentences.append("Its standard errors are robust ones (HC3).")
     elif len(required) > 1:
         every = "both" if len(required) == 2 else f"all {len(required)}"
         sentences = [f"The model passes {every} required checks."]

@@ -29,7 +29,8 @@ def sections(result: Result) -> list[Section]:
     target = result.model.scale.label(result.data.target)
     meaning = Paragraph(
         f"An importance ratio is the model's slope along one variable, in standard "
-        f"deviations of {target} per standard deviation of that variable. Each row has its own. "
+        f"deviations of {target} per standard deviation of that variable, or of its "
+        "log10(x + c). Each row has its own. "
         "The root mean square (RMS) ranks the variables, and the percentiles show whether an "
         "effect keeps its sign and size."
     )

@@ -10,9 +10,10 @@ from itertools import takewhile
 
 # What a form puts before a variable, the variable, and what it puts after.
 _FACTOR = re.compile(
-    r"((?:sqrt|ln|log10|sin|cos)\(|1/\(1\+|)(.*?)((?:\+1| \+ [\d.e+-]+)?\)|\^-?[\d.]+|)"
+    r"((?:sqrt|ln|log10|sin|cos)\(|1/\(1\+|)(.*?)((?:\+[\d.]+(?:e[+-]\d+)?)?\)|\^-?[\d.]+|)"
 )
-_BREAK = re.compile(r"(?<!\+) (?!\+ )|[_…]|[^ *](?=[(\[])")
+_LONG_OFFSET = re.compile(r"^\+.{2,}\)")
+_BREAK = re.compile(r"[ _…]|[^ *](?=[(\[])")
 _FEWEST_LETTERS = 5
 
 _Factors = list[tuple[str, ...]]
@@ -37,7 +38,9 @@ def _factors(name: str) -> _Factors:
 
 
 def _fitted(term: _Factors, most: int, cut_to: Callable[[int], Mapping[str, str]]) -> str:
-    """If cutting the variables is not enough, the last factors go whole."""
+    """A long offset goes first. If cutting the variables is not enough, the last factors go."""
+    if len("*".join(map("".join, term))) > most:
+        term = [(start, name, _LONG_OFFSET.sub("+c)", end)) for start, name, end in term]
     for kept in range(len(term), 0, -1):
         for letters in range(max(most, _FEWEST_LETTERS), _FEWEST_LETTERS - 1, -1):
             factors = [start + cut_to(letters)[name] + end for start, name, end in term[:kept]]

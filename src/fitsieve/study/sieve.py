@@ -25,7 +25,9 @@ class CheckSettings(Settings):
     """Checks"""
 
     checks: tuple[CheckName, ...] = setting(
-        ("all",), "Checks that must pass. 'all' leaves out harvey and durbin_watson: add them."
+        ("all",),
+        "Checks to apply; under --rank expected, residual tests only break near ties. 'all' leaves "
+        "out harvey and durbin_watson: add them.",
     )
     max_vif: float = setting(5.0, "Largest variance inflation factor allowed.", least=1)
     alpha: float = setting(0.05, "Significance level of every test.", metavar="P", least=0, most=1)

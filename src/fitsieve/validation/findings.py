@@ -145,7 +145,7 @@ class Validation:
             columns = {"fold": held_out.fold + 1, "observed": held_out.observed}
             columns |= {"prediction": held_out.predicted, "training_mean": held_out.baseline}
             tables["held_out"] = with_ids(held_out.data.take(held_out.rows), columns)
-        if self.stability:
+        if any(row.share < 1 or row.positive or row.negative for row in self.stability):
             tables["stability"] = pd.DataFrame(self.stability)
         return tables
 
@@ -217,7 +217,7 @@ def _fold_notes(held_out: HeldOut) -> Iterator[str]:
     fits, data = held_out.fits, held_out.data
     of_all = f"of {counted(len(fits), 'fold')}"
     if (fallbacks := sum(fit.failed_checks for fit in fits)) and len(fits) > 1:
-        yield f"In {fallbacks:,} {of_all}, the model that was tested fails a required check."
+        yield f"In {fallbacks:,} {of_all}, the model that was tested fails a check."
     if empty := [fit for fit in fits if fit.model is None]:
         reason = next((f" The first reason: {fit.refusal}" for fit in empty if fit.refusal), "")
         yield f"In {len(empty):,} {of_all} there was no model, so the mean stood in.{reason}"

@@ -19,7 +19,6 @@ from fitsieve.validation.folds import Folds, make_folds
 from fitsieve.validation.nested import refit, run_folds
 from fitsieve.validation.repetition import Repetition
 from fitsieve.validation.responses import NoSchemeError, Responses
-from fitsieve.validation.structure import linear_terms
 
 SIGNIFICANCE = 0.05
 _TIE = 1e-9  # a shuffle that repeats the real response may differ from it by rounding
@@ -115,7 +114,7 @@ def _forced(outcome: Outcome, data: Dataset, study: Study) -> list[Candidate]:
     if outcome.fit:
         return [candidate for candidate in outcome.fit.candidates if candidate.forced]
     names = set(study.force)
-    terms = outcome.model and linear_terms(outcome.model)
+    terms = outcome.model and (outcome.model.baseline or outcome.model).input_terms
     return [
         Candidate.of(term)
         for term in terms or [Term.of(name) for name in study.force if name in data.names]

@@ -115,10 +115,11 @@ class HeldOut:
         return np.where(np.isfinite(scaled), scaled, scale.forward(self.data.y).min())
 
     def is_clearly_beaten_by(self, name: str) -> bool:
-        """Whether a rival's RMSE is lower by 5% or more, and by more than the rows' scatter."""
+        """Whether a rival's RMSE is 5% below this one and the mean's, beyond the rows' scatter."""
         own, other = ((self.observed - h.predicted) ** 2 for h in (self, self.rival(name)))
+        to_beat = min(own.mean(), self.baseline_scores.rmse**2)
         doubt = (own - other).std() / np.sqrt(len(own))
-        return bool(other.mean() <= 0.95**2 * own.mean() and (own - other).mean() > doubt)
+        return bool(other.mean() <= 0.95**2 * to_beat and (own - other).mean() > doubt)
 
     def rival(self, name: str) -> HeldOut:
         """One of `Outcome.rivals`, or `Model.baseline`. A fold that lacks it keeps its own."""

@@ -10,6 +10,7 @@ from fitsieve.dataset import Array, Dataset
 from fitsieve.errors import InputError
 from fitsieve.kernels.layout import RESIDUAL_TESTS
 from fitsieve.method import Outcome
+from fitsieve.methods.equation import NOTHING_SUPPORTED
 from fitsieve.models.fit import LinearFit
 from fitsieve.result import Result
 from fitsieve.study import Study
@@ -65,7 +66,10 @@ def with_choice(result: Result, fit: LinearFit | None) -> Result:
         table = with_ids(data, known | dict(table.iloc[:, 1:]))
     of_reading = new_rows.notes if new_rows else ()
     notes = dict.fromkeys([*result.notes, *of_reading, *interval_notes(saved, table, study.level)])
-    chosen = replace(result, model=model, fit=fit, validation=found, notes=tuple(notes))
+    warnings = tuple(w for w in result.warnings if not (is_picked and w == NOTHING_SUPPORTED))
+    chosen = replace(
+        result, warnings=warnings, model=model, fit=fit, validation=found, notes=tuple(notes)
+    )
     return replace(chosen, saved=saved, predictions=table)
 
 

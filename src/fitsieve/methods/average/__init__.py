@@ -15,7 +15,12 @@ from fitsieve.methods.average.curve import curve_work
 from fitsieve.methods.average.details import STRAIGHT, AverageDetails
 from fitsieve.methods.candidates import candidate_pool, offered_pool
 from fitsieve.methods.evidence_scores import evidence_scores, scoring_work
-from fitsieve.methods.linear_average import average_of, averaged_terms, averaging_work
+from fitsieve.methods.linear_average import (
+    average_of,
+    averaged_terms,
+    averaging_work,
+    dependence_notes,
+)
 from fitsieve.methods.response import scale_notes, scaled_response
 from fitsieve.runtime import Context, available_threads
 from fitsieve.study import Study
@@ -68,10 +73,10 @@ def fit(data: Dataset, study: Study, context: Context) -> Outcome:
     pool = candidate_pool(data, study, response)
     if not pool.candidates:
         return Outcome(model=None)
-    average = average_of(data, study, pool, response, context)
+    average, dependence = average_of(data, study, pool, response, context)
     model = straight = straight_model(data, pool, scale, average)
     if study.curved:
-        model = bent(straight, data, study.seed, _anchors(len(data), len(model.slopes)))
+        model = bent(straight, data, dependence, study.seed, _anchors(len(data), len(model.slopes)))
     rivals = {STRAIGHT: straight} if study.curved else {}
     outcome = Outcome(model=model, score=None, rivals=rivals, exact=average.exact)
     if context.brief:
@@ -82,10 +87,10 @@ def fit(data: Dataset, study: Study, context: Context) -> Outcome:
         most_terms=averaged_terms(data, study, pool) + len(pool.forced),
         is_curved=study.curved,
     )
-    notes = [*pool.notes, *scale_notes(data, study, outcome)]
+    notes = [*pool.notes, *dependence_notes(dependence), *scale_notes(data, study, outcome)]
     if data.is_censored:
         notes.append("The average takes each non-detect as half its limit.")
-    return replace(outcome, details=details, notes=tuple(notes))
+    return replace(outcome, details=details, notes=tuple(notes), warnings=details.sign_warnings())
 
 
 def _anchors(rows: int, columns: int) -> int:

@@ -12,11 +12,12 @@ from fitsieve.engine.evidence import Average
 from fitsieve.methods.linear_average import how_averaged
 from fitsieve.terms import Candidate
 from fitsieve.validation.nested import HeldOut
-from fitsieve.wording import figure
+from fitsieve.wording import figure, listed
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_LIKELY = 0.9
 STRAIGHT = "straight"  # the name of the average without its bend, among the rivals
 
 
@@ -38,13 +39,27 @@ class AverageDetails:
             {
                 "term": candidate.name,
                 "probability": float(inclusion),
-                "slope": float(self.average.slopes[start]) if len(candidate.terms) == 1 else np.nan,
+                "standardised_slope": float(self.average.slopes[start])
+                if len(candidate.terms) == 1
+                else np.nan,
             }
             for candidate, inclusion, start in zip(
                 self.candidates, self.average.inclusion, starts, strict=False
             )
         ]
         return sorted(rows, key=lambda row: -row["probability"])
+
+    def sign_warnings(self) -> tuple[str, ...]:
+        """An expected sign is only a prior, which strong data overrule."""
+        expected = {candidate.name: candidate.sign for candidate in self.candidates}
+        contrary = [
+            row["term"]
+            for row in self.terms()
+            if row["probability"] > _LIKELY
+            and expected[row["term"]] * row["standardised_slope"] < 0
+        ]
+        message = f"The data overrule the expected sign of {listed(contrary)}. Review --signs."
+        return (message,) if contrary else ()
 
     def sentences(self) -> list[str]:
         text = f"It starts from the average of {how_averaged(self.average, self.most_terms)}."

@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import cache
 from itertools import compress
 
+import numpy as np
+
 from fitsieve.dataset import Dataset
 from fitsieve.errors import InputError
 from fitsieve.method import Method, Outcome, Plan
@@ -88,13 +90,16 @@ def _decompose(data: Dataset, study: Study) -> tuple[Components, Pool]:
     notes = pool.notes
     if study.has_automatic_forms and (spikes := _spikes(data, terms)):
         terms = [term for term in terms if term not in spikes]
-        names = listed(term.name for term in spikes)
-        notes += (f"Left out of the components, as one row holds most of their variance: {names}.",)
+        left = listed(term.name for term in spikes)
+        notes += (f"Left out of the components, as one row holds most of their variance: {left}.",)
     components = Components.learn(terms, data, study.intercept)
     names = components.names[: study.components or max(1, len(data) // 2)]
     forced = (candidate for candidate in pool.candidates if candidate.forced)
     scores = (Candidate.of(Term.of(name)) for name in names)
-    return components, Pool((*forced, *scores), notes=notes)
+    # A minor component is less likely to matter, and new rows stray furthest along it.
+    shares = components.variances[: len(names)]
+    log_odds = (*[0.0] * len(pool.forced), *np.log(shares / shares.mean()).tolist())
+    return components, Pool((*forced, *scores), notes=notes, log_odds=log_odds)
 
 
 def _spikes(data: Dataset, terms: list[Term]) -> list[Term]:

@@ -53,7 +53,10 @@ class SearchDetails:
             return self
         errors = held_out.rival_rmse
         better = tuple(filter(held_out.is_clearly_beaten_by, errors))
-        return replace(self, ranking=replace(self.ranking, errors=errors, clearly_better=better))
+        scale = self.passing.regression.scale
+        scaled = {name: held_out.rival(name).scaled_rmse(scale)[0] for name in errors if scale.kind}
+        ranking = replace(self.ranking, errors=errors, scaled_errors=scaled, clearly_better=better)
+        return replace(self, ranking=ranking)
 
     @cached_property
     def census(self) -> Census:
@@ -153,8 +156,10 @@ class SearchDetails:
     def to_json(self) -> dict[str, Any]:
         misses = self.nearest_misses
         counts = {"models": self.space.total, "passed": self.passed, "summary_2": self.in_summary_2}
+        if self.ranking:  # the sieve may have covered fewer sizes
+            counts |= {"models": self.ranking.space.total, "sieved": self.space.total}
         return {
-            "counts": counts | {"by_size": self.space.counts},
+            "counts": counts | {"by_size": (self.ranking or self).space.counts},
             "best_of_size": self.best_of_size.records(),
             "pass_rates": {
                 "exact": self.census.exact,

@@ -14,8 +14,8 @@ from fitsieve.kernels.judge import Subsets
 from fitsieve.method import Outcome
 from fitsieve.methods.average.blend import bent, straight_model
 from fitsieve.methods.candidates import Pool, candidate_pool
-from fitsieve.methods.equation import CONTENDERS, NOTHING_SUPPORTED, Aimed, choose
-from fitsieve.methods.linear_average import averaged_terms
+from fitsieve.methods.equation import CONTENDERS, Aimed, choose
+from fitsieve.methods.linear_average import averaged_terms, dependence_notes
 from fitsieve.methods.response import on_target_scale
 from fitsieve.methods.search import sieving
 from fitsieve.methods.search.details import SearchDetails
@@ -74,12 +74,12 @@ def search_pool(
     warnings = [] if ranked.complete else [_STOPPED]
     if chosen is None:
         warnings.append(sieving.NO_MODEL)
-    elif not chosen.terms and ranked.complete:
-        warnings.append(NOTHING_SUPPORTED)
+    elif ranked.complete:
+        warnings += aimed.warnings(chosen, study)
     outcome = replace(
         outcome,
         models=_listing(aimed, list(ranked.best), chosen, context).take(slice(top)),
-        notes=(*pool.notes, *regression.sieve.notes),
+        notes=(*pool.notes, *regression.sieve.notes, *dependence_notes(aimed.dependence)),
         warnings=tuple(warnings),
         complete=ranked.complete,
     )
@@ -113,7 +113,7 @@ def _with_sieve(
         outcome,
         models=models,
         details=replace(sieve.details, ranking=ranking),
-        notes=sieve.notes,
+        notes=tuple(dict.fromkeys([*outcome.notes, *sieve.notes])),
         warnings=(*outcome.warnings, *sieve.warnings, *sieving.exact_fit_warning(data, models)),
         complete=outcome.complete and sieve.complete,
     )
@@ -150,7 +150,7 @@ def _rivals(
         rivals[size_name(size)] = largest = models.get(size, largest)
     if study.intercept:
         straight = straight_model(data, pool, aimed.regression.scale, aimed.average)
-        rivals[AVERAGE] = bent(straight, data, study.seed, RIVAL_ANCHORS)
+        rivals[AVERAGE] = bent(straight, data, aimed.dependence, study.seed, RIVAL_ANCHORS)
     return rivals
 
 

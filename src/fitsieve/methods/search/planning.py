@@ -14,7 +14,7 @@ from fitsieve.kernels import layout
 from fitsieve.method import Plan
 from fitsieve.methods.average.curve import curve_work
 from fitsieve.methods.candidates import Pool, candidate_pool
-from fitsieve.methods.equation import CONTENDERS, longest_equation, ranking_work
+from fitsieve.methods.equation import CONTENDERS, is_shortlisted, longest_equation, ranking_work
 from fitsieve.methods.evidence_scores import scoring_work
 from fitsieve.methods.response import first_scale
 from fitsieve.models.regression import Regression
@@ -59,8 +59,10 @@ def plan(data: Dataset, study: Study) -> Plan:
 
     sizes = counted(most, "term") if least == most else f"{least} to {most} terms"
     estimate = duration(cost.whole / (study.threads or available_threads()))
+    space = space_of(pool, settled)
+    extent = "the most promising of " * (is_expected and is_shortlisted(space, study))
     announcements = [
-        f"Searching {counted(space_of(pool, settled).total, 'model')} of {sizes}, from "
+        f"Searching {extent}{counted(space.total, 'model')} of {sizes}, from "
         f"{counted(len(pool.candidates), 'candidate')} on {len(data):,} rows ({estimate})."
     ]
     if study.max_terms is None:
@@ -81,7 +83,7 @@ def _sizes(data: Dataset, study: Study, pool: Pool, is_expected: bool) -> tuple[
     """The fewest and most terms that the settings and the rows allow, and what sets the most."""
     least, usual = max(study.min_terms, len(pool.forced)), DEFAULT_MOST_TERMS
     if is_expected:
-        usual = longest_equation(len(data))
+        usual = longest_equation(len(data), len(pool.forced))
     most = min(study.max_terms or max(least, usual), len(pool.candidates))
     reason = "the usual limit" if most < len(pool.candidates) else "every candidate"
     if study.max_terms is None:

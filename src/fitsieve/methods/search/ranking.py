@@ -34,6 +34,7 @@ class Ranking:
     space: Space
     searched: int  # the free terms that competed
     errors: Mapping[str, float] = field(default_factory=dict)  # held-out RMSE of the rivals
+    scaled_errors: Mapping[str, float] = field(default_factory=dict)  # on a transformed scale
     clearly_better: tuple[str, ...] = ()  # the rivals that beat the chosen model beyond doubt
 
     @property
@@ -50,6 +51,7 @@ class Ranking:
                 "terms": names,
                 "r2_adj": r2_adj,
                 "validated_rmse": self.errors.get(size_name(size), math.nan),
+                "validated_rmse_on_scale": self.scaled_errors.get(size_name(size), math.nan),
             }
             for size, names, r2_adj in rows
         ]
@@ -57,7 +59,7 @@ class Ranking:
     def sentences(self) -> Iterator[str]:
         if AVERAGE in self.clearly_better:
             yield (
-                "Averaging would predict clearly better, with a validated RMSE of "
+                "Averaging would predict clearly better, with a validated RMSE of about "
                 f"{figure(self.errors[AVERAGE])}: if you need no equation, run 'fitsieve average'."
             )
         among = f"all {counted(self.space.total, 'model')}"

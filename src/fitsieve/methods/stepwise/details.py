@@ -165,7 +165,7 @@ class SelectionDetails:
         if self.chosen and len(self.selections) > 1:
             finders = listed(s.name for s in self.selections if s.fit is self.chosen)
             if any(s.fit is not self.chosen for s in self.papers or self.selections):
-                found.append(f"The best of the models comes from {finders}.")
+                found.append(f"The chosen model comes from {finders}.")
         return found + self._shortfalls() + not_run(self.refusals)
 
     def _agreement(self, noun: str) -> str:

@@ -33,7 +33,7 @@ def _validity_alone(study: Study) -> Study:
 def size_and_work(data: Dataset, study: Study, pool: Pool, sizes: range) -> tuple[int, float]:
     """The largest of `sizes` up to which every combination is quick to try, and what that costs."""
     if study.ranking == "expected":
-        size = max(sizes[0], min(sizes[-1], longest_equation(len(data))))
+        size = max(sizes[0], min(sizes[-1], longest_equation(len(data), len(pool.forced))))
         return size, ranking_work(data, replace(study, max_terms=size), pool, CONTENDERS, True)
     study = _validity_alone(study)
     regression = Regression.prepare(data, study, pool.candidates, TargetScale(), 1)

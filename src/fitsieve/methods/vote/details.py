@@ -75,10 +75,10 @@ class VoteDetails:
         variables = counted(len(self.entrants), "variable")
         searched = counted(self.searched, "model")
         if not self.rounds:
-            return [f"With only {variables} no vote was needed, and {searched} were ranked by fit."]
+            return [f"With only {variables} no vote was needed, and {searched} were ranked."]
         return [
             f"Voting on {self.drawn:,} random subsets narrowed {variables} to "
-            f"{len(self.finalists)}, whose {searched} were ranked by fit.",
+            f"{len(self.finalists)}, whose {searched} were ranked.",
             "This is a heuristic: a better subset may exist, and after so much choosing the "
             "in-sample R² and p-values mean little.",
         ]

@@ -58,6 +58,8 @@ def methods_sentences(result: Result) -> list[str]:
         f"We took the Bayesian average of {how_averaged(details.average, details.most_terms)} "
         f"(Hoeting and others 1999). {PRIOR}"
     ]
+    if any(result.data.signs.values()):
+        sentences.append("An expected sign moved its slope's prior by one standard deviation.")
     if details.is_curved:
         sentences.append(
             "It was blended with Gaussian processes whose covariance weighted each variable by "
@@ -68,7 +70,9 @@ def methods_sentences(result: Result) -> list[str]:
 
 def _draw_probabilities(terms: list[dict[str, Any]]) -> Figure:
     figure, axes = plotting.single(plotting.FULL * 0.8, 0.9 + 0.2 * max(len(terms), 3))
-    probabilities, slopes = (np.array([t[key] for t in terms]) for key in ("probability", "slope"))
+    probabilities, slopes = (
+        np.array([t[key] for t in terms]) for key in ("probability", "standardised_slope")
+    )
     for label, colour, these in (
         ("Positive", plotting.BLUE, slopes >= 0),
         ("Negative", plotting.RED, slopes < 0),

@@ -72,9 +72,11 @@ def _ranking_sentences(ranking: Ranking, intercept: bool) -> list[str]:
         f"(Hoeting and others 1999). {PRIOR}",
         f"Of the least-squares regressions with {_sizes(ranking.space)}"
         f"{'' if intercept else ' and no intercept'}{among} that met the checks on their terms, we "
-        "chose the one whose fit lay nearest that average, and so had the least expected error.",
-        "The residual tests decided only between models whose expected squared errors differed by "
-        "less than one part in the number of rows.",
+        "sought the one whose fit lay nearest that average, and so had the least expected error.",
+        "None was expected to predict better than the mean, so we kept the mean."
+        if ranking.chosen and not ranking.chosen.terms
+        else "The residual tests decided only between models whose expected squared errors "
+        "differed by less than one part in the number of rows.",
     ]
 
 
@@ -84,7 +86,7 @@ def _ranked_models(result: Result, ranking: Ranking) -> Iterator[Block]:
         return
     yield _size_table(result, ranking)
     caption = (
-        "The models that meet the checks on their terms, with the chosen one shaded. Expected "
+        "The models that meet the checks on their terms. A chosen one is shaded. Expected "
         "error is the RMSE that the average expects on new rows, as a share of the mean's. It "
         "ranks the models, but is not validated. models.csv has the coefficients and checks."
     )
@@ -95,7 +97,9 @@ def _ranked_models(result: Result, ranking: Ranking) -> Iterator[Block]:
 
 def _size_table(result: Result, ranking: Ranking) -> Table:
     rows, chosen = ranking.by_size(), len(result.fit.candidates) if result.fit else 0
-    frame = pd.DataFrame(rows).set_axis(["Size", "Terms", "Adj. R²", "Validated RMSE"], axis=1)
+    on_scale = f"For {ranking.models.regression.scale.label(result.data.target)}"
+    headings = ["Size", "Terms", "Adj. R²", "Validated RMSE", on_scale]
+    frame = pd.DataFrame(rows).set_axis(headings, axis=1)
     caption = "The best model of each size. In-sample fit rises with size"
     if held_out := result.validation.held_out:
         caption += (
@@ -105,7 +109,7 @@ def _size_table(result: Result, ranking: Ranking) -> Table:
     return Table(
         frame.dropna(axis="columns", how="all"),
         f"{caption}.",
-        {"Adj. R²": fixed, "Validated RMSE": number},
+        {"Adj. R²": fixed, "Validated RMSE": number, on_scale: number},
         marked=[place for place, row in enumerate(rows) if row["size"] == chosen],
     )
 

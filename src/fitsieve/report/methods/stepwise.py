@@ -99,8 +99,8 @@ def _margin_note(study: Study, noun: str) -> str:
     return (
         f"τ is how far the {1 - study.t_level:.0%} confidence interval of the standardised "
         f"coefficient stays clear of zero: a {noun} is valid where τ is positive.{by_f} Shortfalls "
-        "are in adjusted R². One below zero comes from invalid terms, or from more terms than "
-        "all-combinations tried. The validated RMSE repeats that method alone inside each fold."
+        "are in adjusted R². One below zero is a closer fit than that of all-combinations, which "
+        "need not predict better. The validated RMSE repeats that method alone inside each fold."
     )
 
 
