@@ -35,6 +35,7 @@ def awkward_run(awkward_table, tmp_path_factory):
         min_terms=3,
         checks="vif,f",
         force=["$x$"],
+        transforms="none",
         shuffles=19,
         out=folder,
     )
