@@ -9,6 +9,7 @@ import argparse
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import accuracy_tasks
@@ -17,6 +18,7 @@ import pandas as pd
 from accuracy_tasks import Task
 from harness import BY_FIT, THREADS
 from joblib import Parallel, delayed
+from scipy import stats
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LassoCV
@@ -24,6 +26,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+import fitsieve
 from fitsieve import estimators
 
 SIZES = (30, 60, 150)
@@ -71,8 +74,10 @@ SETS: dict[str, tuple[Callable[[], Iterable[Task]], Sequence[str]]] = {
 
 
 def _predict(name: str, X: pd.DataFrame, y: pd.Series, new: pd.DataFrame) -> np.ndarray:
+    """The mean stands in for a row that an equation cannot take, as it does in validation."""
     with warnings.catch_warnings(action="ignore"):
-        return np.ravel(MODELS[name](X).fit(X, y).predict(new))
+        predicted = np.ravel(MODELS[name](X).fit(X, y).predict(new))
+    return np.where(np.isnan(predicted), y.mean(), predicted)
 
 
 def _scores(names: Sequence[str], train: Task, test: Task) -> list[tuple[str, str, int, float]]:
@@ -89,7 +94,6 @@ def measure(tasks: Iterable[Task], names: Sequence[str], draws: int, fewest: int
 
 
 def markdown(table: pd.DataFrame, by: list[str]) -> str:
-    """A missing prediction would make its line NaN, so none can hide."""
     headings = [*map(str.title, by), *(f"{size} rows" for size in SIZES)]
     headings += [f"Worse than the mean at {SIZES[0]}", "Worst draw"]
     lines = [headings, ["---"] * len(headings)]
@@ -107,12 +111,39 @@ def markdown(table: pd.DataFrame, by: list[str]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines).replace(" --- ", "---")
 
 
+def _intervals(train: Task, test: Task) -> list[dict[str, Any]]:
+    """Width is the mean over the new rows, as a share of that of the interval with no model."""
+    rows = len(train.y)
+    plain = 2 * stats.t.ppf(0.975, rows - 1) * train.y.std() * np.sqrt(1 + 1 / rows)
+    table, found = train.X.assign(target=train.y), []
+    for command in (fitsieve.search, fitsieve.average):
+        new = command(table, target="target", shuffles=0, threads=1).predict(test.X)
+        is_covered = (new["lower"] <= test.y) & (test.y <= new["upper"])
+        width = (new["upper"] - new["lower"]).mean() / plain
+        found.append({"method": command.__name__, "width": width, "covered": is_covered.mean()})
+    return found
+
+
+def intervals(draws: int) -> str:
+    lines = ["| Tasks | Method | Width | Covered |", "|---|---|---|---|"]
+    for name in ("twelve", "aside"):
+        jobs = accuracy_tasks.draws(SETS[name][0](), SIZES[:1], draws)
+        rows = Parallel(THREADS)(delayed(_intervals)(train, test) for train, test, _ in jobs)
+        for method, own in pd.DataFrame(chain(*rows)).groupby("method", sort=False):
+            width = np.exp(np.log(own["width"]).mean())
+            lines.append(f"| {name} | `{method}` | {width:.2f} | {own['covered'].mean():.1%} |")
+    return "\n".join(lines)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", default=list(SETS))
+    parser.add_argument("sets", nargs="*", default=[*SETS, "intervals"])
     parser.add_argument("--draws", type=int, default=10)
     arguments = parser.parse_args()
     for name in arguments.sets:
+        if name == "intervals":
+            print(f"{name}\n\n{intervals(arguments.draws)}\n", flush=True)
+            continue
         tasks, methods = SETS[name]
         is_spectra = name == "spectra"
         table = measure(tasks(), methods, arguments.draws, 30 if is_spectra else 40)

@@ -79,7 +79,7 @@ def measure() -> Iterator[Row]:
     with threadpool_limits(1, "blas"):
         paper, wide = _spectra(1200), _spectra(20_000)
         yield _one_round(paper, METHOD.plan(paper, Study(command="vote")).study)
-        job = "Vote: six rounds and the best 10 of 30, 155 x 1,200"
+        job = "Vote: six rounds and the choice among the last 30, 155 x 1,200"
         yield Row(job, _whole(paper, 3), limit_seconds=1)
         remark = memory_remark(_peak_megabytes(wide), MOST_MEGABYTES)
         yield Row("Vote: 155 x 20,000", _whole(wide, 1), remark=remark)

@@ -52,10 +52,15 @@ RESULT_KEYS = {
     "complete, exact": "False after a stop; false for a heuristic, a sample or a shortlist",
     "equation": "The chosen model in words, or null",
     "chosen": "A linear model's `terms`, `intercept`, `coefficients`, `r2` and `r2_adj`, its "
-    "coefficient `table`, its `checks` and its `failed_checks`",
+    "[`effects`](drivers.md#effects), its textbook `table`, its `checks` and its `failed_checks`",
     "validation": "The held-out `rmse` and other [scores](predict.md#evaluationcsv), "
+    "its likely range (`rmse_lower`, `rmse_upper`), "
     "`rmse_of_mean` for predicting the mean, `luck_p`, `stability`, and the headline's "
     "`sentences`. What was not run is null",
+    "drivers": "Each [family](drivers.md) as in drivers.csv, the firmest first; "
+    "null for a method that has none",
+    "trend": "The [test of a trend](drivers.md#trends), or null: "
+    "`slope`, `lower`, `upper`, `per`, `p` and `serial`",
     "importance": "Each variable's importance ratio",
     "counts, models": "How many models were tried and passed (null if not counted), how many "
     "the sieve covered (`sieved`), and those "
@@ -73,6 +78,7 @@ ANALYSIS = {
     "model, fit": "The chosen model, or None; and its statistics, if it is linear",
     "models, table": "The listed linear models, best first; and the same as a DataFrame",
     "validation": "`held_out`, `luck` and `stability`",
+    "drivers, effects, trend": "[What matters](drivers.md); `drivers.table()` is drivers.csv",
     "predictions, predict(data)": "For the fitted or `predict=` rows; and for any others",
     "warnings, notes": "As in result.json",
     "figures, figure(name)": "The report's figures, for matplotlib",

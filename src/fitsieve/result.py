@@ -9,10 +9,16 @@ from importlib import metadata
 from platform import python_version
 from typing import TYPE_CHECKING, Any
 
+from threadpoolctl import threadpool_limits
+
 from fitsieve.dataset import Dataset, Rows
 from fitsieve.method import Outcome
+from fitsieve.methods.drivers import Drivers
+from fitsieve.methods.drivers.posterior import Effect
+from fitsieve.methods.response import first_scale
+from fitsieve.methods.trend import Trend
 from fitsieve.models.base import Model
-from fitsieve.models.fit import LinearFit
+from fitsieve.models.fit import TEXTBOOK, LinearFit
 from fitsieve.models.importance import Importance, importance_of
 from fitsieve.models.table import ModelTable
 from fitsieve.study import Study
@@ -25,6 +31,7 @@ if TYPE_CHECKING:
 
 FORMAT = "fitsieve result"
 FORMAT_VERSION = 2
+_FIND_DRIVERS = ("search", "average", "stepwise", "pcr", "vote")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -75,6 +82,31 @@ class Result:
         """The chosen model's importance ratios on its fitted rows."""
         return importance_of(self.model, self.fitted_data) if self.model else None
 
+    @cached_property
+    def trend(self) -> Trend | None:
+        """The test of a trend, if the chosen model has a variable that follows time."""
+        return Trend.of(self.model, self.fitted_data) if self.model else None
+
+    @cached_property
+    def drivers(self) -> Drivers | None:
+        """Which candidates matter, for the methods that choose among straight-line models."""
+        if (
+            self.model is None
+            or self.study.command not in _FIND_DRIVERS
+            or not self.outcome.complete
+        ):
+            return None
+        data, study = self.fitted_data, self.study
+        with threadpool_limits(1, "blas"):
+            # The mean is always in the target's own units.
+            scale = self.model.scale if self.model.variables else first_scale(data, study)
+            return Drivers.of(data, study, scale, self.validation.luck, self.trend)
+
+    @cached_property
+    def effects(self) -> tuple[Effect, ...]:
+        """The chosen equation's coefficients, with intervals that allow for the search."""
+        return self.drivers.posterior.effects(self.fit) if self.drivers and self.fit else ()
+
     def to_json(self, stream: bool = False) -> dict[str, Any]:
         """The content of result.json. With `stream`, its models come as an iterator."""
         outcome, models = self.outcome, self.listed_models
@@ -91,8 +123,10 @@ class Result:
             "rows": len(self.data),
             "counts": {"models": len(models or ()), "passed": None},
             "equation": self.model.describe() if self.model else None,
-            "chosen": _describe(self.fit) if self.fit else None,
+            "chosen": _describe(self.fit, self.effects) if self.fit else None,
             "importance": self.importance.to_json() if self.importance else None,
+            "drivers": self.drivers.to_json() if self.drivers else None,
+            "trend": self.trend.to_json() if self.trend else None,
             "validation": self.validation.to_json(),
             "warnings": self.warnings,
             "notes": self.notes,
@@ -100,7 +134,8 @@ class Result:
             "provenance": self.provenance(),
         }
         own = outcome.details.to_json() if outcome.details else {}
-        records = models.each_record() if models else iter(())
+        weighed = zip(models.each_record(), models.akaike_weights, strict=True) if models else ()
+        records = (record | {"akaike_weight": float(weight)} for record, weight in weighed)
         return content | {"models": records if stream else list(records)} | own
 
     def provenance(self) -> dict[str, Any]:
@@ -113,10 +148,12 @@ class Result:
         }
 
 
-def _describe(fit: LinearFit) -> dict[str, Any]:
+def _describe(fit: LinearFit, effects: tuple[Effect, ...]) -> dict[str, Any]:
     return fit.table.records()[0] | {
         "errors": fit.errors,
+        "effects": [vars(effect) for effect in effects],
         "table": [vars(row) for row in fit.coefficients],
+        "table_note": TEXTBOOK,
         "checks": [vars(check) for check in fit.checks],
         "failed_checks": [check.name for check in fit.failed_checks],
     }

@@ -223,7 +223,7 @@ def test_the_error_after_choosing_is_not_flattered(split):
         errors.append([found.held_out.scores.rmse, found.rmse_after_choosing])
     own, corrected = np.mean(errors, axis=0)
     assert own < 0.9 and corrected == pytest.approx(1, abs=0.05)
-    assert f"expect {found.rmse_after_choosing:#.3g} on new rows" in found.sentences()[-1]
+    assert f"expect an RMSE of {found.rmse_after_choosing:#.3g}." in found.sentences()[1]
 
 
 def test_a_wild_rival_does_not_spoil_the_error_of_a_simpler_choice():
@@ -241,7 +241,7 @@ def test_a_transformed_target_is_also_compared_on_its_own_scale():
     details = run("compare", data, methods="mean,mlr", target_transform="log10").details
     (held_out,) = (trial.held_out for trial in details.trials if trial.name == "mlr")
     rmse = np.sqrt(np.mean(np.log10(held_out.observed / held_out.predicted) ** 2))
-    assert details.sentences()[1].startswith(f"For log10(y), mlr has the lowest: {rmse:#.3g},")
+    assert details.sentences()[3].startswith(f"For log10(y), mlr has the lowest: {rmse:#.3g},")
 
 
 def test_visits_to_sites_are_paired_as_groups_whether_named_or_found():
@@ -261,4 +261,4 @@ def test_visits_to_sites_are_paired_as_groups_whether_named_or_found():
 def test_a_clear_winner_keeps_its_own_error():
     details = run("compare", correlated(5, 120, 3), methods="mlr,mean", folds=5).details
     assert details.rmse_after_choosing == pytest.approx(details.held_out.scores.rmse, rel=0.01)
-    assert details.sentences()[-1].startswith("We recommend mlr")
+    assert details.sentences()[0].startswith("We recommend mlr")

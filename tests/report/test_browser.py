@@ -13,7 +13,7 @@ def test_a_report_opens_offline_sorts_and_keeps_names_as_text(awkward_run, tab):
     assert "<script>alert(1)</script>" in page.inner_text(".fs-equation")
     assert page.locator("script").count() == 1
     assert page.locator("th", has_text="<b>id</b>").count() == 2
-    assert page.evaluate("[...document.images].map((i) => i.naturalWidth > 0)") == [True] * 15
+    assert page.evaluate("[...document.images].map((i) => i.naturalWidth > 0)") == [True] * 16
 
     table = page.locator("section", has=page.locator("h2", has_text="The best models"))
     table = table.locator("table").nth(1)

@@ -19,7 +19,7 @@ from fitsieve.report.style import house_style
 EVERY_FIGURE = {
     "observed_predicted", "effects", "held_out", "luck", "best_models", "residuals_fitted",
     "residuals_qq", "residuals_terms", "residuals_time", "influence", "correlations",
-    "scatterplot_matrix", "time_series", "box_site", "box_season",
+    "scatterplot_matrix", "time_series", "box_site", "box_season", "drivers",
 }  # fmt: skip
 
 
@@ -82,7 +82,7 @@ def test_points_are_the_models_own(awkward_table, awkward_run):
     intervals = result.figure("effects").axes[0].collections[0].get_segments()
     name = "<script>alert(1)</script>"  # the strongest
     scale = awkward_table[name].std() / np.log10(observed).std(ddof=1)
-    expected = result.fit.to_statsmodels().conf_int().loc[name] * scale
+    (expected,) = (scale * np.array([e.lower, e.upper]) for e in result.effects if e.name == name)
     np.testing.assert_allclose(intervals[0][:, 0], expected)
 
 

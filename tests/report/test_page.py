@@ -14,7 +14,7 @@ import statsmodels.api as sm
 
 import fitsieve
 from fitsieve.report import page
-from fitsieve.report.blocks import Facts, Paragraph, Table
+from fitsieve.report.blocks import Facts, Folded, Paragraph, Table
 from fitsieve.report.calibration import Calibration
 from fitsieve.report.chosen import chosen_section
 from fitsieve.report.headline import headline
@@ -68,13 +68,14 @@ def test_the_first_screen_holds_the_equation_error_verdict_and_warnings(plain, t
     assert "p = 0.025 better than luck" in first_screen
     assert "Warning. Mind the gap." in first_screen
     assert " ".join(headline(plain)) in first_screen
-    assert headings(document)[:4] == [
+    assert headings(document)[:5] == [
         "The chosen model",
+        "Which drivers matter",
         "Validation",
         "The best models",
         "The paper&#39;s sieve",
     ]
-    assert "these p-values and intervals are optimistic" in document
+    assert "after a search they are optimistic" in document
 
 
 def test_an_unvalidated_model_says_so(plain):
@@ -103,7 +104,8 @@ def test_the_chosen_models_figures_match_statsmodels(awkward_table, awkward_run)
     design = sm.add_constant(awkward_table[list(result.model.variables)])
     theirs = sm.OLS(np.log10(awkward_table[result.data.target]), design).fit()
     section = chosen_section(Calibration.of(result))
-    coefficients, checks = (table.frame for table in blocks_of([section], Table))
+    _, checks = (table.frame for table in blocks_of([section], Table))
+    (coefficients,) = (table.frame for table in blocks_of(blocks_of([section], Folded), Table))
     np.testing.assert_allclose(coefficients[["Lower 95%", "Upper 95%"]], theirs.conf_int())
     (facts,) = blocks_of([section], Facts)
     assert facts.items["Smearing factor"] == f"{np.mean(10**theirs.resid):.3f}"

@@ -34,7 +34,8 @@ def test_dependent_rows_stay_together_and_each_is_tested_once(seed, n, split):
     ("n", "columns", "kind"),
     [
         (29, {}, "loo"),
-        (60, {}, "kfold"),
+        (60, {}, "loo"),
+        (61, {}, "kfold"),
         (60, {"groups": (np.arange(60) % 7).astype(str), "time": MONTHS}, "site"),
         (60, {"groups": np.full(60, "a"), "time": MONTHS}, "forward"),
         (29, {"time": MONTHS[:29]}, "period"),
@@ -69,14 +70,14 @@ def test_spatial_blocks_are_compact_across_the_date_line():
 
 
 def test_folds_grow_in_number_until_the_checks_have_their_rows():
-    assert min(len(fold.train) for fold in folds_of(make_data(50), 48)) == 48
+    assert min(len(fold.train) for fold in folds_of(make_data(70), 68)) == 68
     with pytest.raises(InputError, match=r"as few as 40 rows.*need 48.*Raise --folds"):
         folds_of(make_data(50), 48, folds=5)
 
 
 def test_sorting_the_file_does_not_change_the_folds():
-    data = make_data(60)
-    backwards = data.take(np.arange(60)[::-1])
+    data = make_data(70)
+    backwards = data.take(np.arange(70)[::-1])
     first, second = ([set(d.ids[f.test]) for f in folds_of(d)] for d in (data, backwards))
     assert first == second
     assert first != [set(data.ids[fold.test]) for fold in folds_of(data, seed=1)]

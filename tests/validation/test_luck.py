@@ -232,11 +232,13 @@ def best_correlations(X, responses):
 
 
 @pytest.mark.parametrize("skewed", [False, True])
-@pytest.mark.parametrize("case", [name for name in HONESTY["CASES"] if "noise-" in name])
+@pytest.mark.parametrize(
+    "case", [name for name in HONESTY["CASES"] if "noise-" in name and "real" not in name]
+)
 def test_dependence_does_not_fake_significance(case, skewed):
     rejected = np.zeros(2)
     for seed in range(80):
-        data = HONESTY["CASES"][case].draw(seed).take(np.arange(29))
+        data = HONESTY["CASES"][case].draw(seed).everything.take(np.arange(29))
         if skewed:
             data = replace(data, values=np.exp(data.values), y=np.exp(data.y))
         free = replace(data, groups=None, time=None, coords=None)
@@ -254,11 +256,13 @@ def test_a_small_simulation_of_the_whole_search():
         HONESTY["simulate"](HONESTY["CASES"][name], sets, shuffles=19, folds=10, max_terms=3)
         for name, sets in (("noise", 30), ("signal", 15))
     )
-    assert noise.rejected <= 4 / 30
-    assert signal.rejected >= 0.9
-    for figures in (noise, signal):
-        assert 0.8 <= figures.error_ratio <= 1.25
-        assert figures.coverage >= 0.92
+    assert noise["rejected"].mean() <= 4 / 30
+    assert signal["rejected"].mean() >= 0.9
+    assert signal["false"].sum() <= 0.05 * signal["firm"].sum()
+    assert signal["found"].sum() >= 0.8 * signal["true"].sum()
+    for trials in (noise, signal):
+        assert 0.8 <= trials["error_ratio"].median() <= 1.25
+        assert 0.92 <= trials["coverage"].mean() <= 0.98
 
 
 @pytest.mark.filterwarnings("error")

@@ -83,7 +83,7 @@ def with_soils(codes, **more):
 def test_a_category_that_a_fold_never_saw_gets_the_others_average_effect(rare):
     codes = np.r_[rare, np.resize([c for c in range(3) if c != rare], 29)]
     data = with_soils(codes)
-    result = run(data)
+    result = run(data, interval="jackknife+")
     predicted = result.validation.held_out.predicted
     assert predicted[0] == pytest.approx((data.y[1::2].mean() + data.y[2::2].mean()) / 2)
     assert predicted[1] == pytest.approx(data.y[3::2].mean())
@@ -194,7 +194,9 @@ def test_a_default_size_leaves_room_for_folds_and_a_chosen_one_is_kept():
 
 def test_a_picked_model_is_saved_and_told_apart_from_the_validated_one():
     search, data = method_named("search"), make_data()
-    automatic, picked = (run(data, search, max_terms=2, pick=rank) for rank in (1, 3))
+    automatic, picked = (
+        run(data, search, max_terms=2, pick=rank, interval="jackknife+") for rank in (1, 3)
+    )
     assert picked.saved.model.terms == picked.outcome.models[2].terms != automatic.model.terms
     assert "automatic choice, not model 3" in picked.validation.error_sentence
     assert "automatic" not in automatic.validation.error_sentence
@@ -213,12 +215,12 @@ def test_a_listed_model_can_be_picked_when_none_passes():
 
 
 @pytest.mark.parametrize(
-    ("slope", "seed", "verdict"), [(0, 0, "no better"), (0.3, 0, "barely better"), (1, 0, None)]
+    ("slope", "seed", "verdict"), [(0, 0, "worse"), (0.3, 0, "barely better"), (1, 0, None)]
 )
 def test_the_headline_says_when_the_model_gains_little_on_the_mean(slope, seed, verdict):
     found = run(make_data(200, 1, slope, seed)).validation
     ratio = found.held_out.scores.rmse / found.held_out.baseline_scores.rmse
-    assert {"no better": ratio >= 1, "barely better": 0.95 < ratio < 1, None: ratio < 0.9}[verdict]
+    assert {"worse": ratio > 1, "barely better": 0.95 < ratio < 1, None: ratio < 0.9}[verdict]
     assert (f"predicts {verdict} than the mean" in found.error_sentence) == bool(verdict)
     assert ("So the model" in found.error_sentence) == bool(verdict)
 

@@ -25,17 +25,18 @@ def test_jackknife_plus_follows_its_definition():
         line = np.polyfit(X[:, best], y, 1)
         centres.append(np.polyval(line, new.values[:, best]))
         sizes.append([abs(data.y[row] - np.polyval(line, data.values[row, best]))])
-    table = run(data, new_rows=new, split="loo", level=0.9).predictions
+    table = run(data, new_rows=new, split="loo", level=0.9, interval="jackknife+").predictions
     # floor(0.1 x 46) = 4 and ceil(0.9 x 46) = 42
     assert list(table["lower"]) == pytest.approx(np.sort(np.subtract(centres, sizes), 0)[3])
     assert list(table["upper"]) == pytest.approx(np.sort(np.add(centres, sizes), 0)[41])
     assert set(table["interval"]) == {"jackknife+"}
 
 
-@pytest.mark.parametrize(("n", "settings"), [(18, {}), (30, {"validate": False})])
+@pytest.mark.parametrize(("n", "settings"), [(26, {"test_from": "26"}), (30, {"validate": False})])
 def test_the_textbook_interval_stands_in_and_says_so(n, settings):
     new = make_data(5, seed=1)
-    result = run(make_data(n, slope=3), new_rows=new, limits=":11", **settings)
+    data = make_data(slope=3, time=np.arange(30.0))
+    result = run(data, new_rows=new, limits=":11", **settings)
     peer = result.fit.to_statsmodels().get_prediction(np.c_[np.ones(5), new.values[:, 0]])
     table = result.predictions
     assert table[["lower", "upper"]].to_numpy() == pytest.approx(peer.conf_int(obs=True))
@@ -47,7 +48,8 @@ def test_the_textbook_interval_stands_in_and_says_so(n, settings):
 
 
 def test_rows_need_only_the_final_models_columns():
-    result, new = run(make_data(25, 12, slope=0.3)), make_data(3, 12, seed=1)
+    result = run(make_data(25, 12, slope=0.3), interval="jackknife+")
+    new = make_data(3, 12, seed=1)
     saved, names = result.saved, result.model.variables
     table = saved.predict(replace(new, names=names, values=new.matrix(names)))
     assert saved.fold_variables

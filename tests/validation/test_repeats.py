@@ -22,7 +22,7 @@ def test_visits_to_a_site_are_validated_as_if_it_were_named():
     assert found.validation.held_out.predicted == pytest.approx(named.validation.held_out.predicted)
     assert found.validation.luck.scheme == named.validation.luck.scheme
     assert "10 sets with the same x0, x1" in found.warnings[-1]
-    assert not named.warnings
+    assert named.warnings == found.warnings[:-1]
     assert "(10-fold cross-validation by set of rows with" in found.validation.error_sentence
 
 

@@ -13,6 +13,7 @@ from fitsieve.cli.options import GroupedCommand, options_for
 from fitsieve.study import Study
 from fitsieve.study.commands import COMMANDS
 from fitsieve.study.file import read_study
+from fitsieve.study.following import requested_study
 from fitsieve.study.run import RunSettings
 
 
@@ -23,7 +24,7 @@ def fitting_command(name: str) -> click.Command:
     @click.argument("data", type=click.Path(path_type=Path))
     @options_for(*COMMANDS[name].groups)
     def command(**settings: Any) -> None:
-        _run_and_show(Study.from_settings(name, **settings))
+        _run_and_show(requested_study(name, **settings))
 
     return command
 

@@ -119,6 +119,12 @@ class Evidence:
         )
         return blank.with_response(design.response)
 
+    def beside(self, patterns: Array) -> Evidence:
+        """With these centred patterns in every model too. Nothing is known of their slopes."""
+        flat = np.vstack([self.flat, patterns])
+        prior = self.prior._replace(df=max(self.prior.df - len(patterns), 1))
+        return self._given(self.design, self.terms, self.columns, self.forced_columns, flat, prior)
+
     def whitened(self, whiten: Callable[[Array], Array]) -> Evidence:
         """For errors that `whiten` makes independent. Centring no longer removes the intercept."""
         design = self.design
@@ -207,8 +213,16 @@ class Evidence:
         draws = np.random.default_rng(seed).random(steps + steps // 10)
         chain = _Chain(self.prior, np.array(self.start, np.int64))
         chain.run(draws[steps:])  # the first steps only leave that subset behind
-        slopes, inclusion, _ = chain.run(draws[:steps])
+        slopes, inclusion, *_ = chain.run(draws[:steps])
         return self._average(slopes / steps, inclusion / steps, None)
+
+    def visit(self, count: int, seed: int) -> Indices:
+        """Subsets by slots, as often as their weights have it. An empty slot holds -1."""
+        if not self.most_terms:
+            return np.full((count, 1), -1)
+        draws = np.random.default_rng(seed).random((count + count // 20) * self.most_terms)
+        choices = _Chain(self.prior, np.array(self.start, np.int64)).run(draws)[3]
+        return choices.reshape(-1, self.most_terms)[-count:]
 
     def add_up(self, context: Context) -> Average:
         """Every subset. The parts are added in one order, however many workers there are."""
@@ -246,12 +260,13 @@ class _Chain:
         self.prior, self.sums, self.slots = prior, Sums.allocate(prior), slots
         self.spare = np.zeros(len(slots) + 1, np.int64), np.zeros(len(slots) + 1)
 
-    def run(self, draws: Array) -> tuple[Array, Array, Array]:
-        """The sums of the steps' slopes and inclusions, and the peaks of their evidence."""
+    def run(self, draws: Array) -> tuple[Array, Array, Array, Indices]:
+        """The sums of the steps' slopes and inclusions, their evidence's peaks, and their terms."""
         found = (
             np.zeros(len(self.prior.gram)),
             np.zeros(len(self.prior.odds)),
             np.full(STRENGTHS, -np.inf),
+            np.empty(len(draws), np.int64),
         )
         run_chain(self.prior, self.sums, self.slots, draws, self.spare, *found)
         return found

@@ -104,13 +104,13 @@ def add_up(
 @kernel
 def run_chain(
     prior: Prior, sums: Sums, slots: Indices, draws: Array, spare: tuple[Indices, Array],
-    slopes: Array, inclusion: Array, peaks: Array,
+    slopes: Array, inclusion: Array, peaks: Array, choices: Indices,
 ) -> None:  # fmt: skip
     """Gibbs sampling. Each step empties one of `slots`, and fills it again or leaves it empty.
 
     Each step adds the exact average over its choices to `slopes` and `inclusion`.
     `peaks` keeps, for each strength, the log of the largest weight that the choices of one step
-    had together.
+    had together, and `choices` what each step put in its slot.
     """
     others, size_odds = spare
     terms, unit_rss = len(prior.odds), 1.0
@@ -141,7 +141,7 @@ def run_chain(
         may_stay_empty = 0.0 if draws[step] == LIKELIEST_TERM else 1.0
         store(sums.inclusion, terms * STRENGTHS, load_four(sums.own, 0) * may_stay_empty)
         choice = _choose(sums.inclusion, draws[step] / scale)
-        slots[step % len(slots)] = choice if choice < terms else -1
+        slots[step % len(slots)] = choices[step] = choice if choice < terms else -1
 
 
 @inlined

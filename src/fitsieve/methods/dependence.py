@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -20,6 +21,19 @@ from fitsieve.validation.structure import numbered, value_order
 _CORRELATIONS = (0.0, 0.2, 0.4, 0.6, 0.75, 0.85, 0.93, 0.98)
 _LEAST_STEP = 0.2  # of the usual one, so that two rows at one time are not taken for one row
 _DOUBT = 1.0  # the log evidence that a correlation must gain over none
+
+
+class Whitening(Protocol):
+    """A correlation between errors, with the transform that removes it."""
+
+    @property
+    def likenesses(self) -> tuple[str, ...]:
+        """What is alike, in words."""
+
+    @property
+    def log_determinant(self) -> float: ...
+
+    def whiten(self, vectors: Array) -> Array: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +62,11 @@ class Dependence:
             return None
         in_steps = times / np.median(steps[steps > 0]) if steps.any() else None
         return cls(sites, in_steps, np.argsort(value_order(data)))
+
+    @property
+    def likenesses(self) -> tuple[str, ...]:
+        kinds = {"grouped rows": self.site_share, "nearby times": self.serial}
+        return tuple(kind for kind in kinds if kinds[kind])
 
     def likeliest(self, log_evidence: Callable[[Dependence], float]) -> Dependence | None:
         """Each correlation in turn, from a coarse grid. None if neither is supported."""

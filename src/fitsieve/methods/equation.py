@@ -40,6 +40,7 @@ NOTHING_SUPPORTED = (
 _CERTAIN, _FAR_WORSE = 0.95, 1.2  # a term's inclusion; a ratio of expected squared errors
 # Nominal seconds for ranking: once, and in each of many repeats.
 _ONCE, _IN_A_REPEAT = 1.0, 0.002
+_IN_A_VOTE = 0.005  # its rounds have narrowed the field by chance, so an exact ranking adds little
 
 
 def longest_equation(rows: int, forced: int) -> int:
@@ -145,7 +146,8 @@ def is_shortlisted(space: Space, study: Study) -> bool:
 
 
 def _budget(study: Study, is_repeat: bool) -> float:
-    return np.inf if study.exact else _IN_A_REPEAT if is_repeat else _ONCE
+    once = _IN_A_VOTE if study.command == "vote" else _ONCE
+    return np.inf if study.exact else _IN_A_REPEAT if is_repeat else once
 
 
 def _plainest(regression: Regression, study: Study) -> LinearFit | None:

@@ -11,7 +11,7 @@ from fitsieve.dataset import Array, Dataset, Indices
 from fitsieve.engine.evidence import Average, Evidence, subsets_up_to
 from fitsieve.kernels.layout import Design
 from fitsieve.methods.candidates import Pool
-from fitsieve.methods.dependence import Dependence
+from fitsieve.methods.dependence import Dependence, Whitening
 from fitsieve.methods.prior import evidence_for, kurtosis, most_averaged, sampler_steps
 from fitsieve.models.regression import Regression, design_of, narrowed_design, standardise
 from fitsieve.runtime import Context
@@ -72,7 +72,7 @@ def average_of(
     averager = Averager(data, pool, study.intercept, averaged_terms(data, study, pool))
     evidence, kept = averager.evidence(response)
     dependence = Dependence.of(data)
-    dependence = dependence and dependence.likeliest(partial(_log_evidence, evidence))
+    dependence = dependence and dependence.likeliest(partial(whitened_log_evidence, evidence))
     evidence = (evidence.whitened(dependence.whiten) if dependence else evidence).tuned()[0]
     is_summed = _is_summed(evidence.subsets, study, context.is_repeat)
     found = (
@@ -89,7 +89,7 @@ def average_of(
     return found, dependence
 
 
-def _log_evidence(independent: Evidence, dependence: Dependence) -> float:
+def whitened_log_evidence(independent: Evidence, dependence: Whitening) -> float:
     evidence = independent.whitened(dependence.whiten)
     return evidence.tuned()[1] + evidence.log_null_evidence - dependence.log_determinant / 2
 

@@ -71,12 +71,7 @@ class AverageModel(Model):
 
     def points(self, rows: Rows) -> Array:
         """Rows by terms, standardised and held within the bounds."""
-        points = self.inputs.of(rows)
-        for column in np.flatnonzero(np.isnan(points).any(axis=0)):
-            (factor, *_) = self.inputs.terms[column].factors
-            if factor.form == "log10plus":  # undefined only far below its fitted range
-                points[rows.column(factor.variable) < 0, column] = -np.inf
-        return np.clip(points, *self.bounds)
+        return np.clip(self.inputs.of(rows), *self.bounds)
 
     def predict_scaled(self, rows: Rows) -> Array:
         points = self.points(rows)

@@ -26,6 +26,11 @@ from fitsieve.wording import listed
 if TYPE_CHECKING:
     from fitsieve.models.table import ModelTable
 
+TEXTBOOK = (
+    "Textbook standard errors, p-values and intervals treat the terms as if they had been named "
+    "before seeing the data, so after a search they are optimistic."
+)
+
 
 @dataclass(frozen=True)
 class Coefficient:

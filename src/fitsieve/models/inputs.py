@@ -12,6 +12,8 @@ import numpy as np
 from fitsieve.dataset import Array, Rows
 from fitsieve.terms import Term, design_matrix
 
+_BELOW_ZERO = 0.1  # of the offset; no row that a form was chosen on lies lower
+
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
@@ -29,8 +31,17 @@ class Inputs:
         return cls(tuple(terms), means, lengths / math.sqrt(len(rows) - 1))
 
     def of(self, rows: Rows) -> Array:
-        """Rows by terms, standardised; NaN where a term is undefined."""
-        return (design_matrix(self.terms, rows) - self.centres) / self.spreads
+        """Rows by terms, standardised; NaN where a term is undefined.
+
+        An automatic logarithm stays level once its variable is well below zero.
+        """
+        values = design_matrix(self.terms, rows)
+        for column, term in enumerate(self.terms):
+            if term.is_offset_log:
+                offset = float(term.factors[0].parameter)
+                is_low = rows.column(term.variables[0]) < -_BELOW_ZERO * offset
+                values[is_low, column] = math.log10((1 - _BELOW_ZERO) * offset)
+        return (values - self.centres) / self.spreads
 
     def to_json(self) -> dict[str, Any]:
         terms = [term.to_json() for term in self.terms]

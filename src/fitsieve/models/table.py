@@ -125,6 +125,15 @@ class ModelTable:
         log_variance = np.log(unexplained / n) + 2 * np.log(self.regression.response_length)
         return n * (np.log(2 * np.pi) + log_variance + 1) + penalty(name, n, self._parameters)
 
+    @cached_property
+    def akaike_weights(self) -> Array:
+        """Each model's share among these, by AICc (Burnham and Anderson 2002)."""
+        aicc = np.nan_to_num(self.criterion("aicc"), nan=np.inf, posinf=np.inf)
+        if not np.isfinite(aicc).any():
+            return np.full(len(self), np.nan)
+        odds = np.exp((aicc.min() - aicc) / 2)
+        return odds / odds.sum()
+
     def statistic(self, check: str) -> Array:
         return self.findings.statistics[:, CHECKS.index(check)]
 

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from fitsieve.dataset import Array, Dataset
+from fitsieve.methods.drivers.posterior import Effect
 from fitsieve.models.average import AverageModel
 from fitsieve.models.base import Model
 from fitsieve.models.fit import LinearFit
@@ -25,6 +26,7 @@ class Calibration:
     model: Model
     fit: LinearFit | None
     smearing_factor: float | None  # the one behind the mean in predictions.csv
+    effects: tuple[Effect, ...]
 
     @classmethod
     def of(cls, result: Result) -> Calibration | None:
@@ -33,7 +35,7 @@ class Calibration:
         if model is None:
             return None
         factor = model.scale.smearing_factor(saved.smearing) if saved else None
-        return cls(result.fitted_data, model, fit, factor)
+        return cls(result.fitted_data, model, fit, factor, result.effects)
 
     @cached_property
     def observed(self) -> Array:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from fitsieve.models.fit import LinearFit
+from fitsieve.methods.drivers.posterior import Effect
+from fitsieve.models.fit import TEXTBOOK, LinearFit
 from fitsieve.models.influence import standard_percentage_error
 from fitsieve.report import plotting
 from fitsieve.report.agreement import draw_agreement
-from fitsieve.report.blocks import Block, Chart, Facts, Heading, Paragraph, Section, Table
+from fitsieve.report.blocks import Block, Chart, Facts, Folded, Heading, Paragraph, Section, Table
 from fitsieve.report.calibration import Calibration
 from fitsieve.report.numbers import fixed, number, p_value
 from fitsieve.validation.repeats import sites_of
@@ -37,11 +38,8 @@ _ERRORS = {
     "HC3": "Least-squares coefficients, with HC3 errors that allow for unequal variance,",
     "censored": "Maximum-likelihood coefficients, with non-detects as censored,",
 }
-_OPTIMISM = (
-    "After a search, these p-values and intervals are optimistic: they treat the terms as if "
-    "they had been named before seeing the data. Judge the model by its validated error and the "
-    "luck test."
-)
+_TEXTBOOK_TITLE = "The textbook table, for archives"
+_T_CHECK = " The t check below uses ordinary errors, so its p differs from these."
 _DEPENDENCE = (
     " The intervals also assume independent rows, and are too narrow if the residuals of one "
     "site, or of nearby places or times, are alike."
@@ -61,16 +59,17 @@ def chosen_section(calibration: Calibration) -> Section:
 
 
 def _linear_blocks(calibration: Calibration, fit: LinearFit, agreement: Chart) -> Iterator[Block]:
-    yield from coefficient_blocks(fit)
+    yield from coefficient_blocks(fit, calibration.effects)
     yield agreement
     if fit.terms:
         strongest = f" The {_MOST_EFFECTS} strongest." if len(fit.terms) > _MOST_EFFECTS else ""
         ratios = " These are also the importance ratios." * calibration.has_constant_slopes
+        kind = "allow for the search" if calibration.effects else "are the optimistic textbook ones"
         yield Chart(
             "effects",
-            "Standardised effects with 95% intervals: the change in the response for one standard "
-            f"deviation of each term.{strongest}{ratios}",
-            partial(_draw_effects, fit),
+            "Standardised effects: the change in the response for one standard deviation of each "
+            f"term. The 95% intervals {kind}.{strongest}{ratios}",
+            partial(_draw_effects, calibration.effects or list(_textbook_effects(fit))),
         )
     yield Heading("Fit, in-sample")
     facts = _statistics(calibration, fit)
@@ -92,10 +91,24 @@ def _linear_blocks(calibration: Calibration, fit: LinearFit, agreement: Chart) -
         yield from (Heading("Checks"), check_table(fit))
 
 
-def coefficient_blocks(fit: LinearFit) -> list[Block]:
+def coefficient_blocks(fit: LinearFit, effects: Sequence[Effect] = ()) -> list[Block]:
+    """With `effects`, the textbook table is folded away beneath them."""
     data = fit.data
     may_depend = data.time is not None or data.coords is not None or sites_of(data) is not None
-    return [coefficient_table(fit), Paragraph(_OPTIMISM + _DEPENDENCE * may_depend, "note")]
+    caveat = TEXTBOOK + _DEPENDENCE * may_depend + _T_CHECK * (fit.errors != "ordinary")
+    textbook: list[Block] = [coefficient_table(fit), Paragraph(caveat, "note")]
+    return [_effect_table(fit, effects), Folded(_TEXTBOOK_TITLE, textbook)] if effects else textbook
+
+
+def _effect_table(fit: LinearFit, effects: Sequence[Effect]) -> Table:
+    frame = pd.DataFrame(map(vars, effects))[["name", "estimate", "lower", "upper", "standardised"]]
+    precise = dict.fromkeys(["Coefficient", "Lower 95%", "Upper 95%"], partial(number, digits=4))
+    return Table(
+        frame.rename(columns=_HEADINGS),
+        f"Least-squares coefficients for {fit.model.scale.label(fit.data.target)}, with intervals "
+        "that allow for the search. Where one holds zero, the term may be here by chance.",
+        precise | {"Standardised": fixed},
+    )
 
 
 def coefficient_table(fit: LinearFit) -> Table:
@@ -155,7 +168,8 @@ def check_table(fit: LinearFit) -> Table:
     are_all_required = all(check.required for check in fit.checks)
     return Table(
         pd.DataFrame(rows).drop(columns=["Required"] * are_all_required),
-        "Every check of the chosen model. One that cannot be computed does not pass.",
+        "Every check of the chosen model, with textbook p-values and ordinary errors. One that "
+        "cannot be computed does not pass.",
         {"Statistic": number, "p": p_value},
         faulted=[place for place, check in enumerate(fit.checks) if not check.passed],
     )
@@ -167,20 +181,25 @@ def _draw_fitted(calibration: Calibration) -> Figure:
     return draw_agreement(data, predicted, scale)
 
 
-def _draw_effects(fit: LinearFit) -> Figure:
-    slopes = fit.coefficients[fit.model.intercept is not None :]
-    rows = sorted(slopes, key=lambda row: -abs(row.standardised))[:_MOST_EFFECTS]
-    effects = np.array([row.standardised for row in rows])
-    margins = np.abs(effects) * [
-        (row.upper - row.estimate) / abs(row.estimate or 1) for row in rows
-    ]
+def _textbook_effects(fit: LinearFit) -> Iterator[Effect]:
+    for row in fit.coefficients[fit.model.intercept is not None :]:
+        unit = row.standardised / (row.estimate or 1)
+        standardised = row.standardised, row.lower * unit, row.upper * unit
+        yield Effect(row.name, row.estimate, row.lower, row.upper, *standardised)
+
+
+def _draw_effects(shown: Sequence[Effect]) -> Figure:
+    rows = sorted(shown, key=lambda row: -abs(row.standardised))[:_MOST_EFFECTS]
+    effects, lower, upper = np.array(
+        [(row.standardised, row.standardised_lower, row.standardised_upper) for row in rows]
+    ).T
     has_long_product = any("*" in row.name and len(row.name) > 22 for row in rows)
     width, letters = (plotting.FULL, 56) if has_long_product else (plotting.HALF, 22)
     figure, axes = plotting.single(width)
     places = np.arange(len(rows))
     colours = np.where(effects < 0, plotting.RED, plotting.BLUE).tolist()
     plotting.guide(axes, x=0)
-    axes.hlines(places, effects - margins, effects + margins, colors=colours)
+    axes.hlines(places, lower, upper, colors=colours)
     axes.scatter(effects, places, s=22, c=colours, zorder=3)
     plotting.name_ticks(axes, "y", [row.name for row in rows], letters)
     axes.locator_params("x", nbins=4)

@@ -21,7 +21,7 @@ _CENSORED = (
 
 
 def headline(result: Result) -> list[str]:
-    """The model, its validated error, the luck verdict, its checks, and what the method found.
+    """The model, its validated error, luck, the drivers, its checks, and what the method found.
 
     `result.warnings` are not among them: whoever shows these shows those too, set apart.
     """
@@ -29,6 +29,8 @@ def headline(result: Result) -> list[str]:
     lines = [
         _model_sentence(result),
         *(result.validation.headline if result.model else ()),
+        result.trend.sentence if result.trend else "",
+        result.drivers.sentence if result.drivers else "",
         " ".join(_check_sentences(fit) if fit and fit.terms else ()),
     ]
     is_the_answer = result.study.command == "compare" or result.model is None

@@ -25,9 +25,16 @@ def search_details(result: Result) -> SearchDetails | None:
 
 
 def model_frame(
-    result: Result, models: ModelTable, first_rank: int = 1, columns: Indices | None = None
+    result: Result,
+    models: ModelTable,
+    first_rank: int = 1,
+    columns: Indices | None = None,
+    listing: ModelTable | None = None,
 ) -> pd.DataFrame:
-    """One row a model. Coefficients are given for `columns`: by default, the terms in use."""
+    """One row a model. Coefficients are given for `columns`: by default, the terms in use.
+
+    If `models` are part of a `listing`, each gets its Akaike weight in that.
+    """
     regression, details = models.regression, search_details(result)
     rules = regression.sieve.rules
 
@@ -58,6 +65,8 @@ def model_frame(
         "wrong_signs": np.nan_to_num(models.statistic("signs")).astype(int),
         "failed_checks": [", ".join(failed) for failed in models.failed_checks],
     }
+    if listing is not None:
+        frame["akaike_weight"] = listing.akaike_weights[first_rank - 1 :][: len(models)]
     if models.has_expected_errors:
         frame["expected_error"] = models.expected_errors
     for name in names_in(rules.reported & layout.RESIDUAL_TESTS):
@@ -104,7 +113,7 @@ def model_frames(result: Result) -> Iterator[pd.DataFrame]:
     elif details and models is details.passing:
         yield from sieve_frames(result, details, layout.PASSING)
     else:
-        yield model_frame(result, models)
+        yield model_frame(result, models, listing=models)
 
 
 def sieve_frames(result: Result, details: SearchDetails, place: int) -> Iterator[pd.DataFrame]:
@@ -114,7 +123,7 @@ def sieve_frames(result: Result, details: SearchDetails, place: int) -> Iterator
     columns = _in_use(models) if is_whole else np.arange(len(models.regression.terms))
     rank = 1
     for block in details.blocks(place):
-        yield model_frame(result, block, rank, columns)
+        yield model_frame(result, block, rank, columns, models if is_whole else None)
         rank += len(block)
 
 

@@ -12,7 +12,6 @@ from fitsieve.report.blocks import Block, Equation, Paragraph, Tile, Tiles
 from fitsieve.report.headline import headline, rounded_summands
 from fitsieve.report.numbers import fixed, number
 from fitsieve.result import Result
-from fitsieve.validation.findings import shortfall
 from fitsieve.validation.luck import SIGNIFICANCE
 from fitsieve.wording import counted
 
@@ -52,11 +51,12 @@ def _tiles(result: Result) -> Iterator[Tile]:
     held_out, luck = result.validation.held_out, result.validation.luck
     whose = ", for the automatic choice" if result.validation.picked else ""
     if held_out:
-        error, baseline = held_out.scores.rmse, held_out.baseline_scores.rmse
+        error, baseline = result.validation.rmse, held_out.baseline_scores.rmse
         unit = result.data.units.get(result.data.target, "")
-        verdict, of_mean = shortfall(error, baseline), number(baseline)
+        verdict, of_mean = result.validation.shortfall, number(baseline)
         remark = f"{verdict} ({of_mean})" if verdict else f"the mean gives {of_mean}"
-        yield Tile("Validated RMSE", f"{number(error)} {unit}".strip(), remark + whose, not verdict)
+        remark += f"{whose}; likely range {' to '.join(map(number, result.validation.rmse_range))}"
+        yield Tile("Validated RMSE", f"{number(error)} {unit}".strip(), remark, not verdict)
     else:
         yield Tile("Validated RMSE", "none", "the model is unvalidated")
     if luck:

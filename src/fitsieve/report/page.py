@@ -9,7 +9,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from fitsieve.files import write_text
-from fitsieve.report import importance, maps, markup, summary, transfer
+from fitsieve.report import drivers, importance, maps, markup, summary, transfer
 from fitsieve.report.archive import archive_section, calibration_rows, equation_sections
 from fitsieve.report.blocks import Section, charts_in
 from fitsieve.report.calibration import Calibration
@@ -63,7 +63,7 @@ def notebook_html(result: Result) -> str:
     """The first screen, the coefficients and the best few models, to embed in a notebook."""
     blocks, models = opening(result), result.outcome.models
     if result.fit:
-        blocks += coefficient_blocks(result.fit)
+        blocks += coefficient_blocks(result.fit, result.effects)
     if models and len(models) > 1:
         most = _MODELS_IN_A_NOTEBOOK
         caption = f"The first {min(most, len(models))} of {len(models):,} listed models."
@@ -83,7 +83,8 @@ def _sections(result: Result, calibration: Calibration | None) -> list[Section]:
     own = method.sections(result)
     found = [section for section in own if section.leads]
     if calibration:
-        found += [chosen_section(calibration), *validation_sections(result, calibration)]
+        found += [chosen_section(calibration), *drivers.sections(result)]
+        found += validation_sections(result, calibration)
     found += [section for section in own if not section.leads]
     if calibration:
         found += [] if calibration.has_constant_slopes else importance.sections(result)
@@ -92,4 +93,5 @@ def _sections(result: Result, calibration: Calibration | None) -> list[Section]:
     found.append(description_section(result, calibration))
     if calibration:
         found += equation_sections(calibration)
-    return [*found, archive_section(result, calibration, method.methods_sentences(result))]
+    sentences = [*method.methods_sentences(result), *drivers.methods_sentences(result)]
+    return [*found, archive_section(result, calibration, sentences)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from fitsieve.kernels.layout import CHECKS
 from fitsieve.models.checks import Check
-from fitsieve.models.fit import LinearFit
+from fitsieve.models.fit import TEXTBOOK, LinearFit
 from fitsieve.models.sieve import Sieve
 from fitsieve.result import Result
 from fitsieve.version import __version__
@@ -35,6 +35,7 @@ def methods_paragraph(result: Result, own: Sequence[str]) -> str:
         *own,
         *_check_sentences(result),
         *(_fit_sentences(result.fit) if result.fit else ()),
+        *([TEXTBOOK] if result.fit and result.fit.terms else ()),
         *_validation_sentences(result),
         f"The analysis used fitsieve {__version__} ({result.study.command}, random seed "
         f"{result.study.seed}).",
@@ -130,6 +131,11 @@ def _validation_sentences(result: Result) -> Iterator[str]:
             yield f"Each shuffle left {luck.cycle} in place."
         if luck.forced:
             yield f"Each shuffle kept the fit of {listed(luck.forced)} (Freedman and Lane 1983)."
+    if result.trend:
+        yield (
+            "The trend was tested by generalised least squares on each time's mean, averaged over "
+            "first-order serial correlations by their restricted likelihood."
+        )
     if result.model and not held_out:
         yield "The model was not validated on held-out rows."
     if result.validation.picked:

@@ -31,7 +31,7 @@ def prediction_sections(result: Result) -> list[Section]:
         caption = f"Predictions from lowest to highest, with {_level(result)} intervals."
         draw = partial(_draw_predictions, result, frame[is_made], ids[is_made])
         blocks.append(Chart("predictions", caption, draw))
-    shown = frame.drop(columns="interval") if frame["interval"].nunique() < 2 else frame
+    shown = frame.drop(columns=["level", *["interval"] * (frame["interval"].nunique() < 2)])
     shown = shown.loc[:, (shown.notna() & (shown.astype(str) != "")).any()]
     headings = _HEADINGS | {name: name for name in site_columns(result.new_rows)}
     shown = shown.rename(columns=lambda name: headings.get(name, name.capitalize()))
@@ -58,7 +58,7 @@ def _summary(result: Result, frame: pd.DataFrame) -> str:
     if kinds := " and ".join(filter(None, frame["interval"].dropna().unique())):
         sentences.append(f"The {_level(result)} intervals use the {kinds} method.")
     if result.saved:
-        sentences += interval_notes(result.saved, frame, result.study.level)
+        sentences += interval_notes(result.saved, frame)
     if "mean" in frame:
         sentences.append("Each prediction is a median, and the mean stands beside it.")
     if outside := int(frame["extrapolated"].sum()):

@@ -14,7 +14,6 @@ from fitsieve.report.headline import headline
 from fitsieve.report.numbers import fixed, number, p_value
 from fitsieve.report.opening import equation_of
 from fitsieve.result import Result
-from fitsieve.validation.findings import shortfall
 from fitsieve.wording import listed
 
 _MOST_COLUMNS = 12
@@ -28,7 +27,7 @@ def summary_title(results: Sequence[Result]) -> str:
 def overview(results: Sequence[Result], links: Sequence[str]) -> Table:
     frame = pd.DataFrame(map(_row, results)).dropna(axis="columns", how="all")
     formats = {"Adj. R²": fixed, "Validated NSE": fixed, "Luck p": p_value}
-    weak = [place for place, result in enumerate(results) if _gains_little(result)]
+    weak = [place for place, result in enumerate(results) if result.validation.shortfall]
     caption = (
         "Each name opens its full report. Adjusted R² is in-sample; RMSEs are in each target's "
         "own units."
@@ -47,11 +46,6 @@ def overview(results: Sequence[Result], links: Sequence[str]) -> Table:
     )
 
 
-def _gains_little(result: Result) -> bool:
-    held_out = result.validation.held_out
-    return bool(held_out and shortfall(held_out.scores.rmse, held_out.baseline_scores.rmse))
-
-
 def _row(result: Result) -> dict[str, Any]:
     fit, held_out, luck = result.fit, result.validation.held_out, result.validation.luck
     return {
@@ -59,7 +53,7 @@ def _row(result: Result) -> dict[str, Any]:
         "Rows": len(result.data),
         "Terms": len(fit.candidates) if fit else math.nan,
         "Adj. R²": fit.r2_adj if fit else math.nan,
-        "Validated RMSE": held_out.scores.rmse if held_out else math.nan,
+        "Validated RMSE": result.validation.rmse if held_out else math.nan,
         "RMSE of the mean": held_out.baseline_scores.rmse if held_out else math.nan,
         "Validated NSE": held_out.scores.nse if held_out else math.nan,
         "Luck p": luck.p if luck else math.nan,

@@ -20,7 +20,7 @@ from fitsieve.validation.luck import Luck
 from fitsieve.validation.nested import HeldOut
 from fitsieve.validation.scores import MAPE_BANDS, Scores, score
 from fitsieve.validation.stability import Stability
-from fitsieve.wording import counted
+from fitsieve.wording import counted, listed
 
 _MOST_VARIABLES = 15
 
@@ -42,10 +42,13 @@ def _blocks(result: Result, calibration: Calibration) -> Iterator[Block]:
         )
     if held_out := found.held_out:
         is_comparison = result.study.command == "compare"
+        say = "No row had a say in the model that predicts it"
+        say += ", but all had one in the recommendation" * is_comparison
+        if found.typed:
+            say = f"It cannot see how {listed(found.typed)} came to be named"
         yield Paragraph(
             f"The {'recommended' if is_comparison else 'whole'} method, with every choice that it "
-            f"makes, was judged by {held_out.folds.description}. No row had a say in the model "
-            f"that predicts it{', but all had one in the recommendation' * is_comparison}."
+            f"makes, was judged by {held_out.folds.description}. {say}."
         )
         yield _score_table(held_out, score(calibration.data.y, scale.inverse(calibration.fitted)))
         if found.scale.kind:

@@ -13,6 +13,7 @@ import xlsxwriter
 
 from fitsieve.dataset import Rows
 from fitsieve.files import replacing
+from fitsieve.models.fit import TEXTBOOK
 from fitsieve.models.table import ModelTable
 from fitsieve.report.model_tables import model_frame, own_models, search_details
 from fitsieve.result import Result
@@ -41,7 +42,8 @@ def write_workbook(result: Result, path: Path, headline: Sequence[str]) -> None:
         elif (models := result.listed_models) is not None:
             _write_models(book, result, models)
         _write_dataset(book, result)
-        lines = dict.fromkeys([*headline, *result.warnings, *book.cuts, *result.notes])
+        caveats = [TEXTBOOK] * (result.listed_models is not None)
+        lines = dict.fromkeys([*headline, *result.warnings, *caveats, *book.cuts, *result.notes])
         book.add("Notes", pd.DataFrame({"note": list(lines)}))
         try:
             book.workbook.close()
@@ -53,7 +55,7 @@ def _write_models(book: _Book, result: Result, models: ModelTable) -> None:
     details, shown = search_details(result), slice(most_models(models))
     file = "models.csv"
     if details and details.ranking:
-        ranked = model_frame(result, models.take(shown))
+        ranked = model_frame(result, models.take(shown), listing=models)
         book.add("Ranked", ranked, len(models), "models.csv has them all")
         models, file = details.passing, "passing.csv"
     total = details.listed if details else len(models)

@@ -22,6 +22,7 @@ _DEFAULTS_OF_VERSION_1 = {
     "transforms": "none",
     "target_transform": "none",
     "gpr_prior": False,
+    "interval": "jackknife+",
 }
 _COMPARED_IN_VERSION_1 = ("mean", "mlr", "stepwise", "search", "pcr", "gpr", "ann")
 _ALL_OF_VERSION_1 = (

@@ -45,7 +45,10 @@ class GwrSettings(Settings):
     """Geographically weighted regression"""
 
     terms: tuple[str, ...] = setting(
-        (), "The model's terms (default: those that a search chooses).", columns=True
+        (),
+        "The model's terms (default: those that a search chooses). If a search found them, "
+        "give its folder in place of DATA, so that validation can repeat it.",
+        columns=True,
     )
     kernel: Literal["bisquare", "gaussian", "exponential"] = setting(
         "bisquare", "How a sample's weight falls with distance."

@@ -31,6 +31,11 @@ class ValidationSettings(Settings):
         "Fit on earlier rows, and test on those whose --time is at least this.",
         metavar="TIME",
     )
+    interval: Literal["validated", "jackknife+"] = setting(
+        "validated",
+        "Prediction intervals: from the validated errors, or the wider ones that assume nothing "
+        "of their shape.",
+    )
 
     def check(self) -> None:
         if self.test_from is not None and (self.split or self.folds):

@@ -23,11 +23,14 @@ if TYPE_CHECKING:
 _RESULT_KEYS = (
     *Scores(rows=0).to_json(),
     "split", "folds", "folds_without_model", "folds_with_fallback", "rmse_of_mean", "mae_of_mean",
-    "rival_rmse", "stability", "luck_p", "smallest_p", "shuffles", "scheme", "score",
-    "shuffled_scores",
+    "rmse_lower", "rmse_upper", "rival_rmse", "stability", "luck_p", "smallest_p", "shuffles",
+    "scheme", "score", "shuffled_scores",
 )  # fmt: skip
 _INCOMPLETE = "Incomplete: validation was stopped. The same command finishes it."
 _FEW_SITES = 8
+_WORSE, _NO_BETTER = "worse than the mean", "no better than the mean"
+_WORSE_WARNING = f"On held-out rows, the model predicts {_WORSE}"
+_LEAST_LOSS = 0.005  # less would not show in three digits
 _LEAST_GAIN = 0.05  # of the mean's RMSE, which is a tenth of the variance
 
 
@@ -42,6 +45,8 @@ class Validation:
     why_no_folds: str = "validation was not run"
     why_no_luck: str = "it was not run"
     picked: int | None = None  # the rank of the reported model, if it is not the automatic one
+    typed: tuple[str, ...] = ()  # terms that the user named, whose choice no fold could repeat
+    after_choosing: float = 0.0  # the RMSE, allowing for the same rows having chosen the method
     is_mean: bool = False  # the reported model has no variable
     complete: bool = True  # False after a cancel
 
@@ -54,6 +59,26 @@ class Validation:
         return replace(self, stability=tuple(marked), is_mean=not model.variables)
 
     @property
+    def rmse(self) -> float:
+        """The figure to quote."""
+        assert self.held_out is not None
+        return max(self.held_out.scores.rmse, self.after_choosing)
+
+    @property
+    def rmse_range(self) -> tuple[float, float]:
+        assert self.held_out is not None
+        return self.rmse / self.held_out.rmse_doubt, self.rmse * self.held_out.rmse_doubt
+
+    @property
+    def shortfall(self) -> str:
+        """Words for an error that is not clearly below the mean's, and none for one that is."""
+        if self.held_out is None:
+            return ""
+        words = shortfall(self.rmse, self.held_out.baseline_scores.rmse)
+        # Folds that chose terms may have done worse, but the mean cannot be worse than itself.
+        return _NO_BETTER if self.is_mean and words == _WORSE else words
+
+    @property
     def headline(self) -> tuple[str, ...]:
         return self.error_sentence, self.luck_sentence
 
@@ -62,13 +87,16 @@ class Validation:
         if self.held_out is None:
             return f"The figures are in-sample and unvalidated: {self.why_no_folds}."
         held_out, data = self.held_out, self.held_out.data
-        rmse, of_mean = held_out.scores.rmse, held_out.baseline_scores.rmse
+        rmse, of_mean = self.rmse, held_out.baseline_scores.rmse
         amount = f"{figure(rmse)} {data.units.get(data.target, '')}".rstrip()
         text = (
             f"The validated RMSE is {amount}, against {figure(of_mean)} for predicting the mean "
-            f"({held_out.folds.description})."
+            f"({held_out.folds.description}). Its likely range is "
+            f"{' to '.join(map(figure, self.rmse_range))}."
         )
-        verdict = shortfall(rmse, of_mean)
+        if figure(rmse) != (own := figure(held_out.scores.rmse)):
+            text += f" It allows for the choice among methods, without which it is {own}."
+        verdict = self.shortfall
         if self.scale.kind:  # in the target's own units, a few large values may decide it
             label, scaled = self.scale.label(data.target), held_out.scaled_rmse(self.scale)
             text += f" For {label} it is {figure(scaled[0])}, against {figure(scaled[1])}."
@@ -78,6 +106,11 @@ class Validation:
             text += f" So the model predicts {verdict}.{lone_error(held_out)}"
         if BASELINE_MODEL in held_out.rival_rmse:
             text += f" {_against_ordinary(held_out, self.scale)}"
+        if self.typed:
+            text += (
+                f" Validation takes {listed(self.typed)} as given: if these same rows led you to "
+                f"{'them' if len(self.typed) > 1 else 'it'}, the real error may be far larger."
+            )
         if self.picked:
             text += (
                 " This error and the luck test describe the automatic choice, not model "
@@ -136,6 +169,22 @@ class Validation:
             )
         return found
 
+    @property
+    def worse_than_the_mean(self) -> str | None:
+        """A warning, with what to try."""
+        if self.held_out is None or self.shortfall != _WORSE:
+            return None
+        if self.scale.kind and not shortfall(*self.held_out.scaled_rmse(self.scale)):
+            label = self.scale.label(self.held_out.data.target)
+            return (
+                f"{_WORSE_WARNING} in the original units. Use it for {label} or for medians, or "
+                "try --target-transform none."
+            )
+        return (
+            f"{_WORSE_WARNING}, so do not use it to predict. Try 'fitsieve average', fewer "
+            "candidates, expected signs (--signs) or more rows, and look for outliers."
+        )
+
     def tables(self) -> dict[str, pd.DataFrame]:
         """Tables by file stem."""
         import pandas as pd
@@ -160,6 +209,8 @@ class Validation:
                 "folds_with_fallback": sum(fit.failed_checks for fit in held_out.fits),
                 "rmse_of_mean": held_out.baseline_scores.rmse,
                 "mae_of_mean": held_out.baseline_scores.mae,
+                "rmse_lower": self.rmse_range[0],
+                "rmse_upper": self.rmse_range[1],
                 "rival_rmse": held_out.rival_rmse,
                 "stability": [asdict(row) for row in self.stability],
             }
@@ -178,7 +229,7 @@ class Validation:
 def shortfall(rmse: float, of_mean: float) -> str:
     """Words for an error that is not clearly below the mean's, and none for one that is."""
     if rmse >= of_mean * (1 - 1e-9):  # the mean itself may differ from the baseline by rounding
-        return "no better than the mean"
+        return _WORSE if rmse > of_mean * (1 + _LEAST_LOSS) else _NO_BETTER
     return "barely better than the mean" if rmse > (1 - _LEAST_GAIN) * of_mean else ""
 
 

@@ -16,7 +16,8 @@ from fitsieve.validation.structure import locations, numbered, positions_in, val
 from fitsieve.wording import counted
 
 DEFAULT_FOLDS = 10
-_LOO_MOST_ROWS = 40
+# Random folds of a small table make the error depend on the seed. A fit by the sieve costs more.
+_LOO_MOST_ROWS, _LOO_MOST_SIEVED = 60, 40
 _FORWARD_LEAST_TESTED = 19  # the fewest errors that give a 95% interval
 _UNITS = {"site": "groups", "spatial": "locations", "forward": "times", "period": "times"}
 
@@ -134,7 +135,8 @@ def _suitable_kinds(data: Dataset, study: Study, min_rows: int, most: int | None
         kinds.append("period")
     if data.coords is not None and _varies(data.coords):
         kinds.append("spatial")
-    is_small = len(data) <= min(_LOO_MOST_ROWS, len(data) if most is None else most)
+    limit = _LOO_MOST_ROWS if study.ranking == "expected" else _LOO_MOST_SIEVED
+    is_small = len(data) <= min(limit, len(data) if most is None else most)
     return kinds or ["loo" if is_small and not study.folds else "kfold"]
 
 

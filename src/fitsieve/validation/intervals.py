@@ -1,105 +1,99 @@
 """Prediction intervals that allow for the model having been chosen from many.
 
-CV+ and jackknife+ are those of Barber, Candès, Ramdas and Tibshirani (2021). All arithmetic
-is on the final model's scale.
+All arithmetic is on the final model's scale.
 """
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fitsieve.dataset import Array, Indices, Rows
 from fitsieve.models.base import Model
-from fitsieve.models.linear import LinearModel
 from fitsieve.models.scale import TargetScale
-from fitsieve.validation.fold_model import FoldModel
 
 if TYPE_CHECKING:
     from fitsieve.validation.nested import HeldOut
 
 MOST_RESIDUALS = 999  # evenly spaced ones stand for any more
-_BLOCK_ROWS = 2000
+FEWEST_RESIDUALS = 5
+_HALF_TRUST = 100  # independent errors, at which their own shape counts as much as Student's t
+_SCORES = np.linspace(-4, 4, 161)  # standard normal ones
+_SHARES = np.array([math.erfc(-score / math.sqrt(2)) / 2 for score in _SCORES])
 
 
 class Spread(NamedTuple):
-    """For each row: the interval's ends, and the chance of falling outside the limits."""
+    """For each row: the interval's ends, the chance of falling outside the limits, and its kind."""
 
     lower: Array
     upper: Array
     chance: Array
+    kinds: NDArray[np.object_]
 
 
 @dataclass(frozen=True, eq=False)
-class HeldOutErrors:
-    """Errors on held-out rows and, if they can stand in for the final model, the folds' models."""
+class ValidatedErrors:
+    """The errors on held-out rows, as a distribution for new ones.
 
+    A few errors show their size but not their tails. So the distribution starts as Student's t at
+    the validated RMSE, and takes on their own shape as they grow in number.
+    """
+
+    name: ClassVar[str] = "validated"
+    variables: ClassVar[tuple[str, ...]] = ()
     residuals: Array
-    fold: Indices  # of each residual
-    folds: tuple[FoldModel, ...]
-    name: str  # of the interval that the folds give
+    quantiles: Array  # in RMSEs, at each of _SCORES; a table, so that predicting needs no SciPy
 
     @classmethod
-    def of(cls, held_out: HeldOut, scale: TargetScale, is_automatic: bool) -> HeldOutErrors:
-        residuals = scale.forward(held_out.observed) - held_out.predicted_on(scale)
-        kept = evenly_spaced(residuals)
-        used, fold = np.unique(held_out.fold[kept], return_inverse=True)
-        is_bulky = any(fit.model and fit.model.is_bulky for fit in held_out.fits)
-        can_stand_in = is_automatic and held_out.folds.tests_every_row and not is_bulky
-        folds = tuple(_for_predicting(held_out.fits[k].trained) for k in used if can_stand_in)
-        name = "jackknife+" if held_out.folds.kind == "loo" else "CV+"
-        return cls(residuals[kept], fold, folds, name)
+    def of(cls, held_out: HeldOut, scale: TargetScale) -> ValidatedErrors:
+        residuals = held_out.residuals_on(scale)
+        return cls.worth(residuals[evenly_spaced(residuals)], held_out.effective_rows(residuals))
 
-    @property
-    def variables(self) -> tuple[str, ...]:
-        models = (fold.model for fold in self.folds if fold.model)
-        return tuple(dict.fromkeys(name for model in models for name in model.variables))
+    @classmethod
+    def worth(cls, residuals: Array, rows: float) -> ValidatedErrors:
+        """From rising errors that tell as much as so many independent `rows`."""
+        from scipy.special import stdtrit
 
-    def supports(self, level: float) -> bool:
-        return _rank(level, len(self.residuals)) <= len(self.residuals)
+        students = stdtrit(rows, _SHARES)
+        due = stdtrit(rows, np.arange(1, len(residuals) + 1) / (len(residuals) + 1))
+        # Past the outermost errors, the tails go on as Student's t does.
+        own = students + np.interp(students, due, residuals / (_rmse(residuals) or 1) - due)
+        trust = rows / (rows + _HALF_TRUST)
+        return cls(residuals, trust * own + (1 - trust) * students)
 
-    def fold_centres(self, rows: Rows, scale: TargetScale) -> Array | None:
-        """Rows by folds: each fold's prediction. None if the rows lack one of their columns."""
-        if not self.folds or not set(self.variables) <= set(rows.names):
-            return None
-        return scale.forward(np.column_stack([fold.predict(rows) for fold in self.folds]))
-
-    def spread(self, centres: Array, level: float, limits: tuple[float, float]) -> Spread:
-        """`centres` has a column for each fold, or a single one that serves them all."""
-        count, sizes = len(self.residuals), np.abs(self.residuals)
-        place = _rank(level, count) - 1
-        found = np.empty((3, len(centres)))
-        for start in range(0, len(centres), _BLOCK_ROWS):
-            rows = slice(start, start + _BLOCK_ROWS)
-            block = centres[rows][:, self.fold] if centres.shape[1] > 1 else centres[rows]
-            outcomes = block + self.residuals
-            outside = ((outcomes < limits[0]) | (outcomes > limits[1])).sum(axis=1)
-            found[:, rows] = (
-                -np.partition(sizes - block, place)[:, place],
-                np.partition(block + sizes, place)[:, place],
-                (outside + 0.5) / (count + 1),
-            )
-        return Spread(*found)
+    def spread(
+        self, model: Model, rows: Rows, centres: Array, level: float, limits: tuple[float, float]
+    ) -> Spread:
+        logs, tail = np.log(_SHARES), math.log((1 - level) / 2)
+        chances, ends = np.zeros(len(rows)), []
+        with np.errstate(all="ignore"):
+            sizes = np.fmax(_rmse(self.residuals), model.spread(rows)[0])  # one suits no far row
+            for side, limit in zip((1, -1), limits, strict=True):  # the upper tail is turned over
+                rising = side * self.quantiles[::side]
+                ends.append(centres + side * sizes * min(np.interp(tail, logs, rising), 0))
+                if math.isfinite(limit):
+                    chances += np.exp(np.interp(side * (limit - centres) / sizes, rising, logs))
+                else:
+                    chances += side * limit > 0
+        return Spread(
+            ends[0], ends[1], np.minimum(chances, 1), np.full(len(rows), self.name, object)
+        )
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "interval": self.name,
-            "residuals": self.residuals,
-            "residual_folds": self.fold,
-            "folds": [fold.to_json() for fold in self.folds],
-        }
+        return {"interval": self.name, "residuals": self.residuals, "quantiles": self.quantiles}
 
     @classmethod
-    def from_json(cls, content: dict[str, Any]) -> HeldOutErrors:
-        return cls(
-            np.array(content["residuals"], dtype=float),
-            np.array(content["residual_folds"], dtype=np.int64),
-            tuple(map(FoldModel.from_json, content["folds"])),
-            str(content["interval"]),
-        )
+    def from_json(cls, content: dict[str, Any]) -> ValidatedErrors:
+        quantiles = np.array(content["quantiles"], dtype=float).reshape(len(_SCORES))
+        return cls(np.array(content["residuals"], dtype=float), quantiles)
+
+
+def _rmse(residuals: Array) -> float:
+    return float(np.sqrt(np.mean(residuals**2)))
 
 
 def evenly_spaced(values: Array) -> Indices:
@@ -121,14 +115,5 @@ def textbook_spread(
     tail = (1 + level) / 2
     margins = errors * (ndtri(tail) if math.isinf(df) else stdtrit(df, tail))
     chances = ndtr(tails) if math.isinf(df) else stdtr(df, tails)
-    return Spread(centres - margins, centres + margins, chances.sum(axis=0))
-
-
-def _for_predicting(fold: FoldModel) -> FoldModel:
-    if isinstance(fold.model, LinearModel):
-        return replace(fold, model=fold.model.without_covariance())
-    return fold
-
-
-def _rank(level: float, count: int) -> int:
-    return math.ceil(level * (count + 1) - 1e-9)
+    kinds = np.full(len(rows), "textbook", object)
+    return Spread(centres - margins, centres + margins, chances.sum(axis=0), kinds)

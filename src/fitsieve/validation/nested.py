@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -18,12 +19,16 @@ from fitsieve.models.levels import is_unseen
 from fitsieve.models.scale import TargetScale
 from fitsieve.runtime import Context
 from fitsieve.study import Study
+from fitsieve.validation.alike import effective_rows
 from fitsieve.validation.fold_model import FoldModel
 from fitsieve.validation.folds import Fold, Folds
 from fitsieve.validation.repetition import Repetition
 from fitsieve.validation.scores import Scores, score
 
 BASELINE_MODEL = "linear"  # the name of `Model.baseline` among the rivals
+# Folds share their training rows, so an RMSE varies more than its errors suggest (Bates and
+# others 2024).
+_OVERLAP = 1.5
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -113,6 +118,24 @@ class HeldOut:
         one. The lowest observation then stands in."""
         scaled = scale.forward(self.predicted)
         return np.where(np.isfinite(scaled), scaled, scale.forward(self.data.y).min())
+
+    def residuals_on(self, scale: TargetScale) -> Array:
+        return scale.forward(self.observed) - self.predicted_on(scale)
+
+    def effective_rows(self, residuals: Array) -> float:
+        """How many independent rows would show the size of these errors as well."""
+        return effective_rows(self.data.take(self.rows), residuals)
+
+    @cached_property
+    def rmse_doubt(self) -> float:
+        """The factor by which the RMSE may well be off, either way."""
+        from scipy.special import stdtrit
+
+        errors = self.observed - self.predicted
+        rows, squares = self.effective_rows(errors), errors**2
+        # A few errors seldom show their tail, so they vary at least as normal ones do.
+        variation = max(float(squares.std() / (squares.mean() or 1)), math.sqrt(2))
+        return math.exp(stdtrit(rows, 0.975) * _OVERLAP * variation / (2 * math.sqrt(rows)))
 
     def is_clearly_beaten_by(self, name: str) -> bool:
         """Whether a rival's RMSE is 5% below this one and the mean's, beyond the rows' scatter."""

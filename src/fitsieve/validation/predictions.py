@@ -13,7 +13,7 @@ from fitsieve.errors import InputError
 from fitsieve.models.levels import is_unseen
 from fitsieve.models.scale import TargetScale
 from fitsieve.study.prediction import Limits, PredictionSettings
-from fitsieve.validation.intervals import Spread, textbook_spread
+from fitsieve.validation.intervals import FEWEST_RESIDUALS, textbook_spread
 from fitsieve.validation.reasons import Texts, extrapolations, joined, obstacles
 from fitsieve.validation.structure import with_ids
 from fitsieve.wording import counted, listed
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 _NEGATIVE = "the prediction is below zero, and no observation was"
 _NO_LIMITS = Limits(-math.inf, math.inf)
 _OWN_COLUMNS = (
-    "observed", "held_out", "prediction", "mean", "lower", "upper", "interval", "extrapolated",
-    "verdict", "exceedance_chance", "class", "note",
+    "observed", "held_out", "prediction", "mean", "lower", "upper", "interval", "level",
+    "extrapolated", "verdict", "exceedance_chance", "class", "note",
 )  # fmt: skip
 
 
@@ -42,7 +42,10 @@ def prediction_table(saved: SavedModel, rows: Rows, settings: PredictionSettings
         limits = Limits(-math.inf, limits.upper)
     centres = scaled_predictions(saved, rows)
     predicted, is_made = scale.inverse(centres), np.isfinite(centres)
-    spread, kinds = _spread(saved, rows, centres, settings.level, limits or _NO_LIMITS)
+    spread_of = saved.errors.spread if saved.errors else textbook_spread
+    spread = spread_of(
+        model, rows, centres, settings.level, _scaled_limits(limits or _NO_LIMITS, scale)
+    )
     columns: dict[str, Any] = {**site_columns(rows), "prediction": predicted}
     if scale.kind:
         columns["mean"] = _smeared(scale, centres, saved.smearing)
@@ -56,7 +59,8 @@ def prediction_table(saved: SavedModel, rows: Rows, settings: PredictionSettings
     columns |= {
         "lower": lower,
         "upper": _finite(scale.inverse(spread.upper)),
-        "interval": _texts(kinds, is_made),
+        "interval": _texts(spread.kinds, is_made),
+        "level": np.where(is_made, settings.level, np.nan),
         "extrapolated": pd.arrays.BooleanArray(is_outside, ~is_made),
     }
     if limits:
@@ -91,17 +95,15 @@ def scaled_predictions(saved: SavedModel, rows: Rows) -> Array:
     return np.where(is_usable, centres, np.nan)
 
 
-def interval_notes(saved: SavedModel, table: pd.DataFrame, level: float) -> list[str]:
+def interval_notes(saved: SavedModel, table: pd.DataFrame) -> list[str]:
     """What a reader must know about intervals that are not the best kind, or were cut."""
     kinds, errors, notes = table["interval"], saved.errors, []
     if (kinds == "textbook").any():
-        least = math.ceil(level / (1 - level) - 1e-9)
-        why = f"it takes {least} held-out rows" if errors else "it takes validation"
         notes.append(
             "The intervals are the textbook ones, which are too narrow for a model chosen from "
-            f"many: {why} to allow for that."
+            f"many: it takes validation, on at least {FEWEST_RESIDUALS} rows, to allow for that."
         )
-    elif errors and errors.folds and (count := int((kinds == "held-out").sum())):
+    elif errors and errors.variables and (count := int((kinds == "held-out").sum())):
         needed = listed(saved.fold_variables or errors.variables)
         notes.append(
             f"For {counted(count, 'row')} the interval is set by the held-out errors alone. "
@@ -130,30 +132,6 @@ def _check_columns(saved: SavedModel, rows: Rows) -> None:
             "name their columns with --coords X,Y.",
             "predict",
         )
-
-
-def _spread(
-    saved: SavedModel, rows: Rows, centres: Array, level: float, limits: Limits
-) -> tuple[Spread, Texts]:
-    """The best kind of interval that each row allows, and its name."""
-    model, errors = saved.model, saved.errors
-    ends = _scaled_limits(limits, model.scale)
-    if errors is None or not errors.supports(level):
-        textbook = textbook_spread(model, rows, centres, level, ends)
-        return textbook, np.full(len(rows), "textbook", object)
-    fold_centres = errors.fold_centres(rows, model.scale)
-    is_plus = np.zeros(len(rows), bool)
-    found = np.full((3, len(rows)), np.nan)
-    if fold_centres is not None:
-        is_plus = np.isfinite(fold_centres).all(axis=1) & np.isfinite(centres)
-        found[:, is_plus] = errors.spread(fold_centres[is_plus], level, ends)
-    narrowest = np.array([centres, centres])  # the folds may all lie to one side of the model
-    if (is_plain := np.isfinite(centres) & ~is_plus).any():
-        found[:, is_plain] = errors.spread(centres[is_plain, None], level, ends)
-        textbook = textbook_spread(model, rows, centres, level, ends)
-        narrowest[:, is_plain] = np.array(textbook[:2])[:, is_plain]  # one width suits no far row
-    spread = Spread(np.fmin(found[0], narrowest[0]), np.fmax(found[1], narrowest[1]), found[2])
-    return spread, np.where(is_plus, errors.name, "held-out").astype(object)
 
 
 def _stops_at_zero(saved: SavedModel) -> bool:

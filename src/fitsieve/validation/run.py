@@ -32,6 +32,9 @@ class OwnValidation(Protocol):
     def held_out(self) -> HeldOut | None: ...
 
     @property
+    def rmse_after_choosing(self) -> float: ...
+
+    @property
     def luck(self) -> Luck | None: ...
 
 
@@ -42,18 +45,22 @@ def validate(
     if outcome.model is None or not outcome.complete:
         why = "no model was found" if outcome.complete else _STOPPED
         return Validation(why_no_folds=why, why_no_luck=why)
+    typed = tuple(dict.fromkeys([*plan.study.force, *plan.study.terms, *plan.study.selected]))
     if isinstance(outcome.details, OwnValidation):
         held_out = outcome.details.held_out
         return Validation(
             held_out=held_out,
             stability=stability_of(held_out, outcome.model) if held_out else (),
             luck=outcome.details.luck,
+            typed=typed,
+            after_choosing=outcome.details.rmse_after_choosing,
             scale=outcome.model.scale,
             why_no_luck=_NOT_POSSIBLE if plan.study.shuffles else _ON_REQUEST,
         )
     effort = effort_for(method, plan, data)
     found = Validation(
         scale=outcome.model.scale,
+        typed=typed,
         why_no_folds=effort.why_no_folds,
         why_no_luck=effort.why_no_shuffles,
     )

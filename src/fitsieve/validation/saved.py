@@ -22,7 +22,13 @@ from fitsieve.study.fields import settings_of
 from fitsieve.study.prediction import PredictionSettings
 from fitsieve.study.reading import FileSettings, ReadingSettings
 from fitsieve.validation.domain import Domain
-from fitsieve.validation.intervals import MOST_RESIDUALS, HeldOutErrors, evenly_spaced
+from fitsieve.validation.intervals import (
+    FEWEST_RESIDUALS,
+    MOST_RESIDUALS,
+    ValidatedErrors,
+    evenly_spaced,
+)
+from fitsieve.validation.jackknife import JackknifeErrors
 from fitsieve.validation.predictions import prediction_table
 from fitsieve.version import __version__
 
@@ -35,6 +41,8 @@ FORMAT = "fitsieve model"
 FORMAT_VERSION = 1
 _ALSO_CARRIED = ("id", "coords", "group", "by", "time", "circular", "require_blank")
 _OF_ONE_FILE = (*settings_of(FileSettings), "data_name", "read_as", "gaps")
+
+HeldOutErrors = ValidatedErrors | JackknifeErrors
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -88,7 +96,7 @@ class SavedModel:
             return cls(
                 model=model_from_json(content["model"]),
                 domain=Domain.from_json(content["domain"]),
-                errors=content["held_out"] and HeldOutErrors.from_json(content["held_out"]),
+                errors=content["held_out"] and _errors_from_json(content["held_out"]),
                 smearing=np.array(content["smearing"], dtype=float),
                 units=dict(content["units"]),
                 reading=_parsed(content["reading"], _recipe_names()),
@@ -115,9 +123,13 @@ def package(
     """`data` holds the rows that `model` was fitted on. A picked model is not automatic."""
     # The layout of an array can change a result's last digit, so take models as a file gives them.
     model, errors = model_from_json(model.to_json()), None
-    if held_out:
-        found = HeldOutErrors.of(held_out, model.scale, is_automatic)
-        errors = HeldOutErrors.from_json(found.to_json())
+    if held_out and len(held_out.rows) >= FEWEST_RESIDUALS:
+        found = (
+            ValidatedErrors.of(held_out, model.scale)
+            if study.interval == ValidatedErrors.name
+            else JackknifeErrors.of(held_out, model.scale, is_automatic)
+        )
+        errors = _errors_from_json(found.to_json())
     variables = tuple(dict.fromkeys([*model.variables, *(errors.variables if errors else ())]))
     changed = study.changed()
     return SavedModel(
@@ -140,6 +152,11 @@ def package(
             "validated_rmse": held_out and held_out.scores.rmse,
         },
     )
+
+
+def _errors_from_json(content: dict[str, Any]) -> HeldOutErrors:
+    kind = ValidatedErrors if content["interval"] == ValidatedErrors.name else JackknifeErrors
+    return kind.from_json(content)
 
 
 def _recipe_names() -> tuple[str, ...]:

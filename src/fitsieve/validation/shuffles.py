@@ -46,7 +46,7 @@ def scheme_for(data: Dataset, values: Array) -> Scheme:
         return Scheme(partial(_swap_sites, layout, values), words, _log_arrangements(layout, data))
     warp = _Warp.fitted(layout, values)
     warped = warp.forward(values)
-    cycles = _cycles(data, sites, times, warped)
+    cycles = cycles_of(data, warped)
     rest = warped - cycles.values if cycles else warped
     layout = Layout.of(sites, centres, times, rest) if cycles else layout
     mix = partial(_mix, layout, layout.parts(rest))
@@ -69,9 +69,11 @@ def _log_arrangements(layout: Layout, data: Dataset) -> float:
     return total
 
 
-def _cycles(data: Dataset, sites: Indices, times: Array, values: Array) -> Cycles | None:
+def cycles_of(data: Dataset, values: Array) -> Cycles | None:
+    """The yearly or daily cycles that stand out in these values of the rows."""
     if data.time is None:
         return None
+    sites, times = sites_and_centres(data)[0], times_of(data)
     if np.bincount(sites).mean() >= _VISITS_FOR_A_LEVEL:
         values = values - means_by(values, sites)[sites]
     return cycles_in(values, times, are_days=data.time.dtype.kind == "M")

@@ -21,6 +21,7 @@ from fitsieve.study import Study
 from fitsieve.study.commands import COMMANDS
 from fitsieve.study.fields import settings_of
 from fitsieve.study.file import read_study
+from fitsieve.study.following import gwr_after, requested_study
 from fitsieve.workflow.listeners import PlainListener
 from fitsieve.workflow.output import save_results
 from fitsieve.workflow.run import run_study
@@ -51,7 +52,7 @@ class Analysis(Result):
         if (own := own_models(self)) is not None:
             return own
         models = self.ranked_models
-        return pd.DataFrame() if models is None else model_frame(self, models)
+        return pd.DataFrame() if models is None else model_frame(self, models, listing=models)
 
     def predict(self, data: Any, **settings: Any) -> pd.DataFrame:
         """Predictions with intervals, for a DataFrame or a file of raw columns."""
@@ -116,9 +117,11 @@ def _execute(build: Callable[[dict[str, Any]], Study], settings: dict[str, Any])
 
 def _command(name: str) -> Callable[..., Any]:
     def command(data: Any, **settings: Any) -> Any:
-        return _execute(
-            lambda given: Study.from_settings(name, **given), {"data": data, **settings}
-        )
+        if name == "gwr" and isinstance(data, Analysis):
+            return _execute(
+                lambda given: gwr_after(data.study, **given), {**data.inputs, **settings}
+            )
+        return _execute(lambda given: requested_study(name, **given), {"data": data, **settings})
 
     groups = COMMANDS[name].groups
     keywords = [item for group in groups for item in settings_of(group).values()][1:]

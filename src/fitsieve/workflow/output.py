@@ -64,6 +64,7 @@ def _write_result(result: Result, folder: Path) -> dict[str, Any]:
     details = result.outcome.details
     for name, table in {
         **result.validation.tables(),
+        **({"drivers": result.drivers.table()} if result.drivers else {}),
         **(details.tables() if details else {}),
     }.items():
         write_csv(table, folder / f"{name}.csv")

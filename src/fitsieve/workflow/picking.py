@@ -46,7 +46,7 @@ def with_pick(result: Result, rank: int) -> Result:
         own = vars(study.prediction_for(target))
         study = replace(study, target=(target,), exclude=(*study.exclude, *others), **own)
     if result.saved and result.predictions is not None:
-        stale = interval_notes(result.saved, result.predictions, study.level)
+        stale = interval_notes(result.saved, result.predictions)
     notes = tuple(note for note in result.notes if note not in stale)
     fit = picked_fit(result.outcome, study, target)
     return with_choice(replace(result, study=study, notes=notes), fit)
@@ -65,8 +65,10 @@ def with_choice(result: Result, fit: LinearFit | None) -> Result:
         known = site_columns(data) | _known_columns(data, found)
         table = with_ids(data, known | dict(table.iloc[:, 1:]))
     of_reading = new_rows.notes if new_rows else ()
-    notes = dict.fromkeys([*result.notes, *of_reading, *interval_notes(saved, table, study.level)])
-    warnings = tuple(w for w in result.warnings if not (is_picked and w == NOTHING_SUPPORTED))
+    notes = dict.fromkeys([*result.notes, *of_reading, *interval_notes(saved, table)])
+    outdated = result.validation.worse_than_the_mean, is_picked and NOTHING_SUPPORTED
+    others = (warning for warning in result.warnings if warning not in outdated)
+    warnings = tuple(filter(None, [found.worse_than_the_mean, *others]))
     chosen = replace(
         result, warnings=warnings, model=model, fit=fit, validation=found, notes=tuple(notes)
     )

@@ -102,7 +102,7 @@ def apply_model(model: ModelSource, data: Any, given: Mapping[str, Any]) -> Appl
     rows, table = new.rows, saved.predict(new.rows, study)
     if isinstance(data, pd.DataFrame) and len(data) == len(table):
         table.index = data.index[new.table.rows - 1]  # pandas assigns columns by index
-    of_intervals = (*interval_notes(saved, table, study.level), *_pick_notes(saved))
+    of_intervals = (*interval_notes(saved, table), *_pick_notes(saved))
     return Applied(table, rows, (*rows.notes, *of_places, *_part_notes(saved, rows), *of_intervals))
 
 

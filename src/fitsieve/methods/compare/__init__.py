@@ -120,13 +120,10 @@ def _warnings(details: CompareDetails, complete: bool) -> Iterator[str]:
         yield "No method gave a model."
         return
     trial = details.choice.trial
-    held_out = trial.held_out
     if trial.training.signs and trial.outcome.model:
         yield from importance_of(trial.outcome.model, trial.training).sign_warnings()
     if trial.name == "mean":
         yield "No method is shown to predict better than the mean of the training rows."
-    elif held_out.scores.rmse >= held_out.baseline_scores.rmse:
-        yield "The recommended model predicts no better than the mean of the training rows."
     elif any(s.trial.name == "mean" and s.verdict != "worse" for s in details.standings):
         yield "The paired test is too weak to show that any method beats predicting the mean."
 

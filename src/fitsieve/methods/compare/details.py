@@ -27,7 +27,6 @@ from fitsieve.wording import counted, figure, listed
 if TYPE_CHECKING:
     import pandas as pd
 
-_WORTH_SAYING = 1.01
 _SHOWN = ("rmse", "mae", "mape", "r2")
 
 
@@ -140,11 +139,11 @@ class CompareDetails:
             found = [f"Only {best.name} was scored, by {tested}."]
         else:
             found = [
+                *self._recommendation(),
                 f"Of {len(self.trials)} models scored by {tested}, {best.name} has the lowest "
                 f"RMSE, {figure(best.held_out.scores.rmse)}.{lone_error(best.held_out)}",
                 *self._on_the_modelled_scale(),
                 *self._verdict_sentences(),
-                *self._recommendation(),
             ]
         return found + not_run(self.refusals)
 
@@ -184,19 +183,13 @@ class CompareDetails:
         if self.choice.verdict == "best":
             reason = "no simpler model does as well"
         elif self.choice.verdict == "tied":
-            reason = (
-                f"it is the simplest model whose RMSE, {figure(trial.held_out.scores.rmse)}, "
-                f"cannot be told from that of {best.name}"
-            )
+            reason = f"it is the simplest model that cannot be told from the best, {best.name}"
         else:
             reason = "it is the best of the methods that gave a model"
-        found = [f"We recommend {trial.name}: {reason}."]
-        if self.rmse_after_choosing > _WORTH_SAYING * self.held_out.scores.rmse:
-            found.append(
-                "The same rows chose it and scored it, which flatters its RMSE. Allowing for "
-                f"that, expect {figure(self.rmse_after_choosing)} on new rows."
-            )
-        return found
+        return [
+            f"We recommend {trial.name}: {reason}.",
+            f"On new rows, expect an RMSE of {figure(self.rmse_after_choosing)}.",
+        ]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         import pandas as pd

@@ -75,10 +75,12 @@ class VoteDetails:
         variables = counted(len(self.entrants), "variable")
         searched = counted(self.searched, "model")
         if not self.rounds:
-            return [f"With only {variables} no vote was needed, and {searched} were ranked."]
+            return [
+                f"With only {variables} no vote was needed: they make {searched} to choose from."
+            ]
         return [
             f"Voting on {self.drawn:,} random subsets narrowed {variables} to "
-            f"{len(self.finalists)}, whose {searched} were ranked.",
+            f"{len(self.finalists)}, which make {searched} to choose from.",
             "This is a heuristic: a better subset may exist, and after so much choosing the "
             "in-sample R² and p-values mean little.",
         ]

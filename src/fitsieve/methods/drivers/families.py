@@ -1,0 +1,35 @@
+"""Near-duplicates as one family, so that five measures of one thing do not split its effect."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fitsieve.dataset import Array, Indices
+from fitsieve.terms import Candidate
+from fitsieve.validation.structure import numbered, positions_in
+
+ALIKE = 0.7  # the mean absolute correlation at which two families are joined
+
+
+def families_of(candidates: Sequence[Candidate], columns: Array) -> list[Indices]:
+    """The places of each family's candidates. `columns` are theirs, at unit length.
+
+    The forms of one variable always share a family. A forced term stands alone.
+    """
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import squareform
+
+    if len(candidates) == 1:
+        return [np.zeros(1, np.int64)]
+    starts = np.cumsum([0, *(len(candidate.terms) for candidate in candidates)])[:-1]
+    likeness = np.abs(columns @ columns.T)
+    for axis in (0, 1):  # a group of terms is as like another as their closest columns are
+        likeness = np.maximum.reduceat(likeness, starts, axis=axis)
+    variables = numbered(np.array([candidate.variables[0] for candidate in candidates]))
+    distances = np.where(variables[:, None] == variables, 0, np.maximum(1 - likeness, 1e-9))
+    is_forced = np.array([candidate.forced for candidate in candidates])
+    distances[is_forced] = distances[:, is_forced] = len(candidates) ** 2
+    tree = linkage(squareform(distances, checks=False), "average")
+    return positions_in(fcluster(tree, 1 - ALIKE, "distance"))
