@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from abess import LinearRegression
-from harness import DATA
+from harness import BY_FIT, DATA
 from threadpoolctl import threadpool_limits
 
 from fitsieve.dataset import Array, Dataset
@@ -95,7 +95,9 @@ def _cell(rival: Rival, data: Dataset, study: Study) -> str:
 
 
 def main() -> None:
-    loaded = [load_datasets(Study.from_settings("vote", **given)) for given in TABLES.values()]
+    loaded = [
+        load_datasets(Study.from_settings("vote", **BY_FIT, **given)) for given in TABLES.values()
+    ]
     shapes = [f"{len(data)} x {len(data.candidates):,}" for _, (data,) in loaded]
     print("| | " + " | ".join(TABLES) + " |\n|---" + "|---" * len(TABLES) + "|")
     print(f"| Rows x variables | {' | '.join(shapes)} |")

@@ -54,6 +54,36 @@ def test_a_factor_has_a_probability_but_no_sign():
     assert driver.sign == 0 and np.isnan(driver.effect)
 
 
+def test_a_sign_names_its_level_and_a_group_is_named_whole():
+    table = farmland().assign(era=["late", "pre"] * 30)
+    table["y"] -= 3 * (table["era"] == "pre")
+    text = str(fitsieve.search(table, include="era", together="slope,noise0", **QUICK))
+    assert "era[pre] (negative" in text and "slope & noise0 (over 99%)" in text
+
+
+def test_twins_that_are_both_needed_are_two_drivers():
+    table = farmland().assign(y=lambda t: t["farm0"] - t["farm1"] + 0.05 * t["y"])
+    found = firm(fitsieve.average(table, candidates="farm0,farm1,noise*", **QUICK))
+    assert {d.variables: d.sign for d in found.values()} == {("farm0",): 1, ("farm1",): -1}
+
+
+def test_the_zero_of_a_variable_does_not_make_it_a_driver():
+    table = farmland() + 20
+    assert set(firm(fitsieve.search(table, intercept=False, **QUICK))) == set(
+        firm(fitsieve.search(table, **QUICK))
+    )
+
+
+def test_a_falling_detection_limit_is_no_driver():
+    table = farmland(rows=120).assign(year=np.arange(120) // 10)
+    amounts, limits = np.exp(table["y"] / 2), np.where(table["year"] < 6, 2.0, 0.1)
+    table["y"] = [
+        f"<{limit}" if y < limit else f"{y}" for y, limit in zip(amounts, limits, strict=True)
+    ]
+    drivers = fitsieve.search(table, target_transform="ln", **QUICK).drivers
+    assert {d.verdict for d in drivers.families if "year" in d.variables} == {"unsupported"}
+
+
 def test_nothing_is_firm_that_could_be_luck():
     result = fitsieve.search(farmland(), target="y", shuffles=9, folds=5)
     assert result.validation.luck.p == 0.1

@@ -54,6 +54,14 @@ def test_a_trend_is_reported_by_the_year_and_makes_time_a_firm_driver():
     y = 0.3 * (years - 2005) + 0.3 * serial_noise(2, 120, 0.3)
     table = pd.DataFrame({"date": dates, "yr": years, "temp": serial_noise(3, 120, 0), "y": y})
     result = fitsieve.search(table, target="y", time="date", shuffles=9)
+    assert "per day" in str(
+        fitsieve.search(
+            table.assign(date=pd.date_range("2020", periods=120, freq="h")),
+            target="y",
+            time="date",
+            validate=False,
+        )
+    )
     assert result.trend.lower < 0.3 < result.trend.upper and result.trend.p < 1e-3
     assert "a trend is shown" in str(result) and "per year" in str(result)
     assert [driver.term for driver in result.drivers.with_verdict("firm")] == ["yr"]

@@ -22,7 +22,7 @@ from fitsieve.wording import figure, listed
 _FOLLOWS, _IS_TIME = 0.9, 0.999  # correlations with time
 _FEWEST_SPARE_TIMES = 6
 _SERIALS = np.tanh(np.linspace(0, 3.2, 33))  # they crowd towards 1, where a trend is hard to tell
-_DAYS_IN_A_YEAR = 365.25
+_DAYS_IN = {"year": 365.25, "day": 1.0, "hour": 1 / 24}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,11 +46,7 @@ class Trend:
         Half a falling detection limit would pass for a trend, so non-detects rule the test out.
         """
         times = times_of(data)
-        if data.is_censored or not times.any():
-            return None
-        links = {name: _link(data.column(name), times) for name in model.variables}
-        followers = tuple(name for name in links if links[name] > _FOLLOWS)
-        if not followers:
+        if data.is_censored or not (followers := following_time(model, data)):
             return None
         response = model.scale.forward(data.y)
         terms = model.input_terms if model.kind == "linear" else ()
@@ -59,20 +55,20 @@ class Trend:
             others = np.column_stack([others, cycles.axes])
         if (line := _line(data, response, times, others)) is None:
             return None
-        is_dated = data.time is not None and data.time.dtype.kind == "M"
-        slope, lower, upper = (
-            line.quantile(p) * _DAYS_IN_A_YEAR**is_dated for p in (0.5, 0.025, 0.975)
-        )
+        per = "unit of --time"
+        if data.time is not None and data.time.dtype.kind == "M":
+            per = next((unit for unit, days in _DAYS_IN.items() if days <= times.max()), "hour")
+        slope, lower, upper = (line.quantile(p) * _DAYS_IN.get(per, 1) for p in (0.5, 0.025, 0.975))
         return cls(
             response=model.scale.label(data.target),
             slope=slope,
             lower=lower,
             upper=upper,
-            per="year" if is_dated else "unit of time",
+            per=per,
             p=2 * min(line.share_below(0), replace(line, slopes=-line.slopes).share_below(0)),
             serial=float(line.weights @ _SERIALS),
             followers=followers,
-            clocks=tuple(name for name in followers if links[name] > _IS_TIME),
+            clocks=tuple(name for name in followers if _link(data.column(name), times) > _IS_TIME),
         )
 
     @property
@@ -113,6 +109,13 @@ class _Line:
         reach = 20 * self.errors.max()
         ends = self.slopes.min() - reach, self.slopes.max() + reach
         return float(brentq(lambda x: self.share_below(x) - share, *ends, xtol=1e-12 * reach))
+
+
+def following_time(model: Model, data: Dataset) -> tuple[str, ...]:
+    """The model's variables that rise or fall with time."""
+    times = times_of(data)
+    names = model.variables if times.any() else ()
+    return tuple(name for name in names if _link(data.column(name), times) > _FOLLOWS)
 
 
 def _link(values: Array, times: Array) -> float:

@@ -34,7 +34,7 @@ def sections(result: Result) -> list[Section]:
         Paragraph(
             "One equation is a poor guide to what matters, since many others fit about as well. "
             "So each variable is judged over every model, in one family with its near-duplicates. "
-            "These rows cannot tell a family's members apart, nor show what causes what."
+            "Any member may stand in for another, and none is shown to be a cause."
         ),
         Chart(
             "drivers",
@@ -79,15 +79,25 @@ def _rules(result: Result, drivers: Drivers) -> list[str]:
     ]
     if allowed := drivers.posterior.allows_for:
         sentences.append(f"Probabilities and effects allow for {listed(allowed)}.")
+    if result.trend and result.trend.clocks:
+        sentences.append(
+            f"For {listed(result.trend.clocks)}, the trend test replaces the luck test."
+        )
     if any(driver.forced for driver in drivers.families):
-        sentences.append("Every model holds a forced term, so its probability comes from BIC.")
+        sentences.append(
+            "A forced term is judged by BIC alone, as if it had been named in advance."
+        )
+    if result.data.is_censored:
+        sentences.append(
+            "Every row is censored at one high detection limit, and filled in at half."
+        )
     return sentences
 
 
 def _row(driver: Driver) -> dict[str, object]:
     return {
         "Leading term": driver.term,
-        "Others in its family": listed(driver.variables[1:], 4),
+        "Others in its family": listed(driver.others, 4),
         "Verdict": driver.verdict,
         "Probability": driver.probability,
         "Effect": driver.effect,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -50,7 +51,8 @@ def _blocks(result: Result, calibration: Calibration) -> Iterator[Block]:
             f"The {'recommended' if is_comparison else 'whole'} method, with every choice that it "
             f"makes, was judged by {held_out.folds.description}. {say}."
         )
-        yield _score_table(held_out, score(calibration.data.y, scale.inverse(calibration.fitted)))
+        in_sample = score(calibration.data.y, scale.inverse(calibration.fitted))
+        yield _score_table(held_out, found.rmse, in_sample)
         if found.scale.kind:
             yield _on_modelled_scale(held_out, found.scale)
         yield Chart(
@@ -75,9 +77,9 @@ def _on_modelled_scale(held_out: HeldOut, scale: TargetScale) -> Paragraph:
     )
 
 
-def _score_table(held_out: HeldOut, in_sample: Scores) -> Table:
+def _score_table(held_out: HeldOut, rmse: float, in_sample: Scores) -> Table:
     lines = {
-        "Validated": held_out.scores,
+        "Validated": replace(held_out.scores, rmse=rmse),
         "Predicting the mean": held_out.baseline_scores,
         "In-sample": in_sample,
     }

@@ -47,6 +47,7 @@ class Validation:
     picked: int | None = None  # the rank of the reported model, if it is not the automatic one
     typed: tuple[str, ...] = ()  # terms that the user named, whose choice no fold could repeat
     after_choosing: float = 0.0  # the RMSE, allowing for the same rows having chosen the method
+    follows_time: bool = False  # a variable of the model does, and the shuffles keep trends
     is_mean: bool = False  # the reported model has no variable
     complete: bool = True  # False after a cancel
 
@@ -109,7 +110,8 @@ class Validation:
         if self.typed:
             text += (
                 f" Validation takes {listed(self.typed)} as given: if these same rows led you to "
-                f"{'them' if len(self.typed) > 1 else 'it'}, the real error may be far larger."
+                f"{'them' if len(self.typed) > 1 else 'it'}, the real error may be far larger, "
+                "and any verdict or effect overstated."
             )
         if self.picked:
             text += (
@@ -142,6 +144,8 @@ class Validation:
             )
         if luck.smallest_p > SIGNIFICANCE:
             return f"The luck test has too few shuffles to decide ({p}): {tally}. Use 19 or more."
+        if self.follows_time:
+            beyond = f" beyond {listed(filter(None, ['a trend', *kept]))}"
         return f"{subject} could be luck ({p}): {tally}, so no relation{beyond} is shown."
 
     @property
@@ -209,6 +213,7 @@ class Validation:
                 "folds_with_fallback": sum(fit.failed_checks for fit in held_out.fits),
                 "rmse_of_mean": held_out.baseline_scores.rmse,
                 "mae_of_mean": held_out.baseline_scores.mae,
+                "rmse": self.rmse,
                 "rmse_lower": self.rmse_range[0],
                 "rmse_upper": self.rmse_range[1],
                 "rival_rmse": held_out.rival_rmse,
@@ -237,11 +242,11 @@ def _against_ordinary(local: HeldOut, scale: TargetScale) -> str:
     """On both scales, since a few large values may decide the one and not the other."""
     ordinary = local.rival(BASELINE_MODEL)
     text = f"The RMSE of ordinary regression on the same terms is {figure(ordinary.scores.rmse)}"
-    gains = [local.scores.rmse < ordinary.scores.rmse]
+    gains = [local.scores.rmse < (1 - _LEAST_LOSS) * ordinary.scores.rmse]
     if scale.kind:
         label, scaled = scale.label(local.data.target), ordinary.scaled_rmse(scale)[0]
         text += f", and {figure(scaled)} for {label}"
-        gains.append(local.scaled_rmse(scale)[0] < scaled)
+        gains.append(local.scaled_rmse(scale)[0] < (1 - _LEAST_LOSS) * scaled)
     if all(gains):
         return f"{text}."
     if any(gains):

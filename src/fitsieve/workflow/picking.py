@@ -11,6 +11,7 @@ from fitsieve.errors import InputError
 from fitsieve.kernels.layout import RESIDUAL_TESTS
 from fitsieve.method import Outcome
 from fitsieve.methods.equation import NOTHING_SUPPORTED
+from fitsieve.methods.trend import following_time
 from fitsieve.models.fit import LinearFit
 from fitsieve.result import Result
 from fitsieve.study import Study
@@ -59,6 +60,7 @@ def with_choice(result: Result, fit: LinearFit | None) -> Result:
     if (model := fit.model if fit and is_picked else result.outcome.model) is None:
         return result
     found = replace(result.validation.for_model(model), picked=study.pick if is_picked else None)
+    found = replace(found, follows_time=bool(following_time(model, data)))
     saved = package(model, data, study, found.held_out, not is_picked)
     table = saved.predict(data if new_rows is None else new_rows)
     if new_rows is None:

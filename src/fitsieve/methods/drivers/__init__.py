@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -26,13 +26,14 @@ if TYPE_CHECKING:
 # The least probability for each verdict. Among few rows, chance likenesses raise the probabilities.
 _FIRM, _FIRM_IF_FEW, _FEW_ROWS, POSSIBLE = 0.8, 0.9, 50, 0.5
 _MOST_NAMED = 6
+_HIGH_LIMIT = 0.9  # a quantile of the non-detects' limits
 
 Verdict = Literal["firm", "possible", "unsupported"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Driver:
-    """A family of near-duplicates. A factor or another group of terms has no sign or effect."""
+    """A family of near-duplicates. A group of terms has no sign or effect."""
 
     variables: tuple[str, ...]  # the likeliest first
     term: str  # the likeliest, which the sign and the effect refer to
@@ -47,10 +48,16 @@ class Driver:
 
     @property
     def name(self) -> str:
-        first, *others = self.variables
-        if len(others) > 1:
-            return f"{first} or {len(others)} like it"
-        return " or ".join(self.variables)
+        """It starts with what the sign belongs to: a variable, a factor's level or a group."""
+        is_form = self.sign and not self.term.endswith("]")
+        first = self.variables[0] if is_form else self.term
+        others = self.others if len(self.others) < 2 else [f"{len(self.others)} like it"]
+        return " or ".join([first, *others])
+
+    @property
+    def others(self) -> list[str]:
+        """The variables beside those of `term`."""
+        return [name for name in self.variables[1:] if name not in self.term.split(" & ")]
 
     def describe(self) -> str:
         direction = ("negative, ", "", "positive, ")[self.sign + 1]
@@ -69,9 +76,9 @@ class Drivers:
         cls, data: Dataset, study: Study, scale: TargetScale, luck: Luck | None, trend: Trend | None
     ) -> Drivers | None:
         """Nothing is firm that could be luck, unless it is forced, or time itself with a trend."""
-        response = scale.forward(data.y)
-        pool = candidate_pool(data, study, response)
-        if not pool.candidates:
+        study = replace(study, intercept=True)  # what goes with the target has no fixed zero
+        response = scale.forward(_at_one_limit(data))
+        if not np.ptp(response) or not (pool := candidate_pool(data, study, response)).candidates:
             return None
         posterior = Posterior.of(data, study, pool, response)
         beats_luck = luck is None or luck.p <= SIGNIFICANCE
@@ -83,8 +90,8 @@ class Drivers:
                 return firm_from if trend.p <= SIGNIFICANCE else math.inf
             return firm_from if beats_luck or lead.forced else math.inf
 
-        families = []
-        for members in families_of(posterior.candidates, posterior.columns):
+        families, is_needed = [], posterior.draws.held.mean(axis=0) >= firm_from
+        for members in families_of(posterior.candidates, posterior.columns, is_needed):
             ranked = members[np.argsort(-_merits(posterior, members), kind="stable")]
             families.append(_driver(posterior, ranked, needed(posterior.candidates[ranked[0]])))
         families.sort(key=lambda d: (d.verdict != "firm", -d.probability, -abs(d.effect)))
@@ -100,7 +107,7 @@ class Drivers:
             for verdict in ("firm", "possible")
         )
         if firm:
-            text = f"Firm drivers, with their sign and probability: {firm}."
+            text = f"Firm drivers, with the sign of the first named and the probability: {firm}."
         else:
             text = "No driver is firm: these rows do not show which variables matter."
         return f"{text} Possible: {possible}." if possible else text
@@ -114,6 +121,17 @@ class Drivers:
 
         frame = pd.DataFrame(self.to_json())
         return frame.assign(variables=frame["variables"].map(", ".join))
+
+
+def _at_one_limit(data: Dataset) -> Array:
+    """The target, censored at one high detection limit, since a falling one would fake a driver.
+
+    It is not the very highest, which may be that of one diluted sample.
+    """
+    if data.detection_limit is None or not data.is_censored:
+        return data.y
+    limit = np.quantile(data.detection_limit[data.non_detects], _HIGH_LIMIT, method="lower")
+    return np.where(data.non_detects | (data.y < limit), limit / 2, data.y)
 
 
 def _merits(posterior: Posterior, members: Indices) -> Array:
@@ -139,7 +157,7 @@ def _driver(posterior: Posterior, members: Indices, firm_from: float) -> Driver:
     verdict: Verdict = "possible" if probability >= POSSIBLE else "unsupported"
     return Driver(
         variables=tuple(dict.fromkeys(name for c in candidates for name in c.variables)),
-        term=lead.name,
+        term=lead.terms[0].name if len(lead.terms) == 1 else lead.name,
         probability=probability,
         sign=(effect > 0) - (effect < 0),
         effect=effect,

@@ -6,17 +6,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fitsieve.dataset import Array, Indices
+from fitsieve.dataset import Array, Indices, Mask
 from fitsieve.terms import Candidate
 from fitsieve.validation.structure import numbered, positions_in
 
 ALIKE = 0.7  # the mean absolute correlation at which two families are joined
 
 
-def families_of(candidates: Sequence[Candidate], columns: Array) -> list[Indices]:
+def families_of(candidates: Sequence[Candidate], columns: Array, is_needed: Mask) -> list[Indices]:
     """The places of each family's candidates. `columns` are theirs, at unit length.
 
-    The forms of one variable always share a family. A forced term stands alone.
+    The forms of one variable always share a family. A forced term stands alone. Two terms that
+    are each needed are no duplicates, however alike.
     """
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
@@ -30,6 +31,7 @@ def families_of(candidates: Sequence[Candidate], columns: Array) -> list[Indices
     variables = numbered(np.array([candidate.variables[0] for candidate in candidates]))
     distances = np.where(variables[:, None] == variables, 0, np.maximum(1 - likeness, 1e-9))
     is_forced = np.array([candidate.forced for candidate in candidates])
-    distances[is_forced] = distances[:, is_forced] = len(candidates) ** 2
+    are_apart = is_forced | is_forced[:, None] | (is_needed & is_needed[:, None])
+    distances[are_apart] = len(candidates) ** 2
     tree = linkage(squareform(distances, checks=False), "average")
     return positions_in(fcluster(tree, 1 - ALIKE, "distance"))

@@ -55,7 +55,7 @@ class Posterior:
 
     @classmethod
     def of(cls, data: Dataset, study: Study, pool: Pool, response: Array) -> Posterior:
-        averager = Averager(data, pool, study.intercept, averaged_terms(data, study, pool))
+        averager = Averager(data, pool, True, averaged_terms(data, study, pool))
         evidence, kept = averager.evidence(response)
         columns, allows_for = evidence.design.columns, []
         if cycles := cycles_of(data, response):
@@ -74,7 +74,7 @@ class Posterior:
             tuple(pool.candidates[place] for place in kept),
             columns,
             Draws(np.vstack([p.held for p in parts]), np.vstack([p.slopes for p in parts])),
-            float(np.linalg.norm(response - study.intercept * response.mean())),
+            float(np.linalg.norm(response - response.mean())),
             tuple(allows_for),
         )
 
@@ -86,19 +86,18 @@ class Posterior:
     def effects(self, fit: LinearFit) -> tuple[Effect, ...]:
         """Each draw's fitted values are regressed on the fit's terms (Piironen and others 2020).
 
-        The draws take a non-detect as half its limit, so they do not suit a censored fit.
+        The draws have an intercept and fill in non-detects, so they suit no fit that differs there.
         """
-        if not fit.terms or fit.data.is_censored:
+        if not fit.terms or fit.data.is_censored or fit.model.intercept is None:
             return ()
-        has_intercept = fit.model.intercept is not None
         terms = design_matrix(fit.terms, fit.data)
         units = terms.std(axis=0) / fit.observed.std()
-        terms = terms - has_intercept * terms.mean(axis=0)
+        terms = terms - terms.mean(axis=0)
         lengths = np.linalg.norm(terms, axis=0)
         to_terms = np.linalg.pinv(terms / lengths) @ self.columns.T / lengths[:, None]
         lower, upper = interval_of(self.response_length * self.draws.slopes @ to_terms.T)
         rows = zip(
-            fit.coefficients[has_intercept:],
+            fit.coefficients[1:],
             lower.tolist(),
             upper.tolist(),
             units.tolist(),
