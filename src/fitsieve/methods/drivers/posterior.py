@@ -25,7 +25,8 @@ from fitsieve.validation.shuffles import cycles_of
 from fitsieve.validation.structure import value_order
 from fitsieve.wording import listed
 
-_DRAWS, _DRAWS_IF_WIDE, _WIDE = 2000, 600, 150
+_DRAWS, _DRAWS_IF_DEAR = 2000, 600
+_DEAR = 450  # columns times the terms of the largest model
 _LOTS = 8
 _TAILS = (0.02, 0.98)  # the prior shrinks slopes a little, so it takes these to cover 95%
 
@@ -61,7 +62,8 @@ class Posterior:
         if cycles := cycles_of(data, response):
             evidence, allows_for = evidence.beside(cycles.axes.T), [cycles.name]
         ways = _likely_dependences(evidence, data)
-        count = (_DRAWS if len(columns) <= _WIDE else _DRAWS_IF_WIDE) // _LOTS
+        is_dear = len(columns) * evidence.most_terms > _DEAR
+        count = (_DRAWS_IF_DEAR if is_dear else _DRAWS) // _LOTS
         parts = [
             Draws.of(
                 (evidence.whitened(way.whiten) if way else evidence).tuned()[0], lots * count, seed
