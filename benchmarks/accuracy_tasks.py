@@ -86,10 +86,14 @@ def _weather() -> list[str]:
     return [column for column in _span("estuary", "atemp_mean") if column != "bp_mean"]
 
 
+def river_nitrate() -> Task:
+    return _task("river nitrate", "rivers", "Cmean", _catchment(), log=True)
+
+
 def twelve() -> Iterator[Task]:
     """The tasks that the targets are set on."""
     yield from map(_lakes, ["CL", "NTL", "PTL", "CHLA"])
-    yield _task("river nitrate", "rivers", "Cmean", _catchment(), log=True)
+    yield river_nitrate()
     watershed = [column for column in _span("streams")[11:] if column.endswith("Ws")]
     yield _task("invertebrates", "streams", "MMI_BENT", watershed)
     yield _task("ozone", "los angeles", "O3", _span("los angeles"))

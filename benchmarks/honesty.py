@@ -10,7 +10,6 @@ from __future__ import annotations
 import argparse
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -78,14 +77,6 @@ def survey(rng: np.random.Generator, rows: int) -> tuple[Array, dict[str, Any]]:
     return correlation, times | spatial(rng, rows)[1]
 
 
-@cache
-def _catchments() -> Array:
-    """The 31 real columns of the river nitrate task."""
-    from accuracy_tasks import twelve
-
-    return next(task for task in twelve() if task.name == "river nitrate").X.to_numpy()
-
-
 @dataclass(frozen=True, eq=False)
 class Truth:
     everything: Dataset  # the old rows, then the new
@@ -119,7 +110,9 @@ class Case:
         true = np.arange(1 if self.forced else 3)
         signal = X[:, true].sum(axis=1) / np.sqrt(len(true))
         if self.is_real:
-            X = rng.permutation(_catchments())[:count]
+            from accuracy_tasks import river_nitrate
+
+            X = rng.permutation(river_nitrate().X.to_numpy())[:count]
             true = rng.choice(X.shape[1], 3, replace=False)
             signal = _standardised(_planted_forms(X[:, true]) @ rng.choice([-1, 1], 3))
         signal = np.sqrt(self.r2) * signal
