@@ -23,6 +23,6 @@ def effective_rows(data: Dataset, residuals: Array) -> float:
         repeated = float(np.clip(within, 0, 1)) ** 2 * pairs / count
     elif data.time is not None:
         series = means_by(residuals, numbered(times_of(data)))
-        serial = min(max(series[1:] @ series[:-1] / (series @ series or 1), 0.0), _MOST_SERIAL)
-        repeated = float(2 * serial**2 / (1 - serial**2))
+        serial = min(max(float(series[1:] @ series[:-1] / (series @ series or 1)), 0), _MOST_SERIAL)
+        repeated = 2 * serial**2 / (1 - serial**2)
     return float(count / (1 + repeated))
