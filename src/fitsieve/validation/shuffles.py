@@ -46,7 +46,7 @@ def scheme_for(data: Dataset, values: Array) -> Scheme:
         return Scheme(partial(_swap_sites, layout, values), words, _log_arrangements(layout, data))
     warp = _Warp.fitted(layout, values)
     warped = warp.forward(values)
-    cycles = cycles_of(data, warped)
+    cycles = _cycles(data, sites, times, warped)
     rest = warped - cycles.values if cycles else warped
     layout = Layout.of(sites, centres, times, rest) if cycles else layout
     mix = partial(_mix, layout, layout.parts(rest))
@@ -73,7 +73,12 @@ def cycles_of(data: Dataset, values: Array) -> Cycles | None:
     """The yearly or daily cycles that stand out in these values of the rows."""
     if data.time is None:
         return None
-    sites, times = sites_and_centres(data)[0], times_of(data)
+    return _cycles(data, sites_and_centres(data)[0], times_of(data), values)
+
+
+def _cycles(data: Dataset, sites: Indices, times: Array, values: Array) -> Cycles | None:
+    if data.time is None:
+        return None
     if np.bincount(sites).mean() >= _VISITS_FOR_A_LEVEL:
         values = values - means_by(values, sites)[sites]
     return cycles_in(values, times, are_days=data.time.dtype.kind == "M")
