@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from fitsieve.engine.evidence import Average
 from fitsieve.kernels.layout import CHECKS
+from fitsieve.methods.linear_average import how_averaged
 from fitsieve.models.checks import Check
 from fitsieve.models.fit import TEXTBOOK, LinearFit
 from fitsieve.models.sieve import Sieve
@@ -21,10 +23,6 @@ RANKINGS = {
     "bic": "BIC",
     "press": "PRESS",
 }
-PRIOR = (
-    "Standardised slopes had normal priors of four strengths, and the number of terms a "
-    "beta-binomial prior."
-)
 _SCALES = {"log10": "base-10 logarithm", "ln": "natural logarithm", "sqrt": "square root"}
 
 
@@ -62,6 +60,14 @@ def _data_sentences(result: Result) -> Iterator[str]:
             "Each variable entered as it is or, if its skewness and the marginal likelihood "
             "favoured that, as log10(x + c)."
         )
+
+
+def averaging_sentences(average: Average, most_terms: int) -> str:
+    return (
+        f"We took the Bayesian average of {how_averaged(average, most_terms)} (Hoeting and others "
+        "1999). Standardised slopes had normal priors of four strengths, and the number of terms a "
+        "beta-binomial prior."
+    )
 
 
 def check_rules(sieve: Sieve) -> list[Check]:

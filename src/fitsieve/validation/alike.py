@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fitsieve.dataset import Array, Dataset
+from fitsieve.validation.cycles import lag_one
 from fitsieve.validation.layout import times_of
 from fitsieve.validation.repeats import sites_of
 from fitsieve.validation.structure import means_by, numbered
@@ -23,6 +24,6 @@ def effective_rows(data: Dataset, residuals: Array) -> float:
         repeated = float(np.clip(within, 0, 1)) ** 2 * pairs / count
     elif data.time is not None:
         series = means_by(residuals, numbered(times_of(data)))
-        serial = min(max(float(series[1:] @ series[:-1] / (series @ series or 1)), 0), _MOST_SERIAL)
+        serial = min(max(lag_one(series), 0), _MOST_SERIAL)
         repeated = 2 * serial**2 / (1 - serial**2)
     return float(count / (1 + repeated))

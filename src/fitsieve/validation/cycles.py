@@ -74,7 +74,7 @@ def _fitted_wave(series: Array, angles: Array, slow: Array) -> tuple[Array, Arra
     left = series - basis @ effects
     if np.abs(triangle.diagonal()[-2:]).min() < 0.1:
         return None
-    serial, steps = _lag_one(left), np.array([_lag_one(axis) for axis in basis.T[-2:]])
+    serial, steps = lag_one(left), np.array([lag_one(axis) for axis in basis.T[-2:]])
     inflation = (1 - serial**2) / (1 - 2 * serial * steps + serial**2)
     noise = max(left @ left / freedom, 1e-300) * inflation
     if not fdtrc(2, freedom, np.mean(effects[-2:] ** 2 / noise)) <= _LEVEL:
@@ -82,5 +82,5 @@ def _fitted_wave(series: Array, angles: Array, slow: Array) -> tuple[Array, Arra
     return axes @ np.linalg.solve(triangle[-2:, -2:], effects[-2:]), axes
 
 
-def _lag_one(series: Array) -> float:
+def lag_one(series: Array) -> float:
     return float(series[1:] @ series[:-1] / (series @ series + 1e-300))

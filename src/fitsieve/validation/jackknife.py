@@ -65,9 +65,8 @@ class JackknifeErrors:
         if (is_plain := np.isfinite(centres) & ~is_plus).any():
             found[:, is_plain] = self._around(centres[is_plain, None], reached, limits)
             textbook = textbook_spread(model, rows, centres, reached, limits)
-            narrowest[:, is_plain] = np.array(textbook[:2])[
-                :, is_plain
-            ]  # one width suits no far row
+            # One width suits no far row.
+            narrowest[:, is_plain] = np.array(textbook[:2])[:, is_plain]
         ends = np.array([np.fmin(found[0], narrowest[0]), np.fmax(found[1], narrowest[1])])
         if level > reached:  # past the largest error, the interval grows as Student's t does
             from scipy.special import stdtrit

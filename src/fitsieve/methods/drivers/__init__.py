@@ -91,7 +91,7 @@ class Drivers:
             return firm_from if beats_luck or lead.forced else math.inf
 
         families, is_needed = [], posterior.draws.held.mean(axis=0) >= firm_from
-        for members in families_of(posterior.candidates, posterior.columns, is_needed):
+        for members in families_of(posterior, is_needed):
             ranked = members[np.argsort(-_merits(posterior, members), kind="stable")]
             families.append(_driver(posterior, ranked, needed(posterior.candidates[ranked[0]])))
         families.sort(key=lambda d: (d.verdict != "firm", -d.probability, -abs(d.effect)))

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from fitsieve.dataset import Array, Indices, Mask
-from fitsieve.terms import Candidate
+from fitsieve.dataset import Indices, Mask
+from fitsieve.methods.drivers.posterior import Posterior
 from fitsieve.validation.structure import numbered, positions_in
 
 ALIKE = 0.7  # the mean absolute correlation at which two families are joined
 
 
-def families_of(candidates: Sequence[Candidate], columns: Array, is_needed: Mask) -> list[Indices]:
-    """The places of each family's candidates. `columns` are theirs, at unit length.
+def families_of(posterior: Posterior, is_needed: Mask) -> list[Indices]:
+    """The places of each family's candidates.
 
     The forms of one variable always share a family. A forced term stands alone. Two terms that
     are each needed are no duplicates, however alike.
@@ -22,12 +20,12 @@ def families_of(candidates: Sequence[Candidate], columns: Array, is_needed: Mask
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
 
+    candidates, columns = posterior.candidates, posterior.columns
     if len(candidates) == 1:
         return [np.zeros(1, np.int64)]
-    starts = np.cumsum([0, *(len(candidate.terms) for candidate in candidates)])[:-1]
     likeness = np.abs(columns @ columns.T)
     for axis in (0, 1):  # a group of terms is as like another as their closest columns are
-        likeness = np.maximum.reduceat(likeness, starts, axis=axis)
+        likeness = np.maximum.reduceat(likeness, posterior.starts[:-1], axis=axis)
     variables = numbered(np.array([candidate.variables[0] for candidate in candidates]))
     distances = np.where(variables[:, None] == variables, 0, np.maximum(1 - likeness, 1e-9))
     is_forced = np.array([candidate.forced for candidate in candidates])

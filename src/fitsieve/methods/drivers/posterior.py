@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import softmax
@@ -50,6 +49,7 @@ class Posterior:
 
     candidates: tuple[Candidate, ...]
     columns: Array  # columns by rows
+    starts: Indices  # each candidate's first column, and then the number of columns
     draws: Draws
     response_length: float
     allows_for: tuple[str, ...]  # the ways in which rows are alike, in words
@@ -75,15 +75,11 @@ class Posterior:
         return cls(
             tuple(pool.candidates[place] for place in kept),
             columns,
+            evidence.design.starts,
             Draws(np.vstack([p.held for p in parts]), np.vstack([p.slopes for p in parts])),
             float(np.linalg.norm(response - response.mean())),
             tuple(allows_for),
         )
-
-    @cached_property
-    def starts(self) -> Indices:
-        """Each candidate's first column, and then the number of columns."""
-        return np.cumsum([0, *(len(candidate.terms) for candidate in self.candidates)])
 
     def effects(self, fit: LinearFit) -> tuple[Effect, ...]:
         """Each draw's fitted values are regressed on the fit's terms (Piironen and others 2020).

@@ -10,11 +10,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from fitsieve.methods.average.details import AverageDetails
-from fitsieve.methods.linear_average import how_averaged
 from fitsieve.report import plotting
 from fitsieve.report.blocks import Block, Chart, Paragraph, Section, Table
 from fitsieve.report.numbers import fixed
-from fitsieve.report.paragraph import PRIOR
+from fitsieve.report.paragraph import averaging_sentences
 from fitsieve.result import Result
 
 _MOST_DRAWN, _MOST_LISTED = 15, 50
@@ -54,10 +53,7 @@ def methods_sentences(result: Result) -> list[str]:
     details = result.outcome.details
     if not isinstance(details, AverageDetails):
         return []
-    sentences = [
-        f"We took the Bayesian average of {how_averaged(details.average, details.most_terms)} "
-        f"(Hoeting and others 1999). {PRIOR}"
-    ]
+    sentences = [averaging_sentences(details.average, details.most_terms)]
     if any(result.data.signs.values()):
         sentences.append("An expected sign moved its slope's prior by one standard deviation.")
     if details.is_curved:

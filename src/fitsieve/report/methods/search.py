@@ -10,14 +10,13 @@ import pandas as pd
 
 from fitsieve.engine.census import Census
 from fitsieve.engine.space import Space
-from fitsieve.methods.linear_average import how_averaged
 from fitsieve.methods.search.details import SearchDetails
 from fitsieve.methods.search.ranking import Ranking
 from fitsieve.models.checks import title_of
 from fitsieve.report.blocks import Block, Bullets, Folded, Heading, Paragraph, Section, Table
 from fitsieve.report.listing import inclusion_chart, model_table
 from fitsieve.report.numbers import fixed, number, percent
-from fitsieve.report.paragraph import PRIOR, RANKINGS, check_rules
+from fitsieve.report.paragraph import RANKINGS, averaging_sentences, check_rules
 from fitsieve.result import Result
 from fitsieve.wording import counted, listed
 
@@ -68,8 +67,7 @@ def _sizes(space: Space) -> str:
 def _ranking_sentences(ranking: Ranking, intercept: bool) -> list[str]:
     among = "" if ranking.is_exhaustive else f" among the {ranking.searched} most probable terms"
     return [
-        f"We took the Bayesian average of {how_averaged(ranking.average, ranking.most_averaged)} "
-        f"(Hoeting and others 1999). {PRIOR}",
+        averaging_sentences(ranking.average, ranking.most_averaged),
         f"Of the least-squares regressions with {_sizes(ranking.space)}"
         f"{'' if intercept else ' and no intercept'}{among} that met the checks on their terms, we "
         "sought the one whose fit lay nearest that average, and so had the least expected error.",
